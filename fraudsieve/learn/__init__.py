@@ -1,0 +1,1 @@
+"""The learning core: plain functions from a sample of rows to a class-weighted SVC."""
