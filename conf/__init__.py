@@ -1,0 +1,1 @@
+"""The commented default settings, and the presets."""

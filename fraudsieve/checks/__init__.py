@@ -1,0 +1,1 @@
+"""What is wrong with the data, found before any training."""

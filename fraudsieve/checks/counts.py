@@ -1,0 +1,95 @@
+"""Findings about how many rows and frauds there are, and when."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from fraudsieve import limits
+from fraudsieve.census import Census, Histogram
+from fraudsieve.checks.finding import Finding
+from fraudsieve.data.layout import Layout
+from fraudsieve.data.roles import DATE, Role
+from fraudsieve.data.times import shown
+from fraudsieve.errors import listed, quoted
+from fraudsieve.splitting import Count
+
+_FEW = 30
+_PERIODS = 20
+_JUMP, _SURE = 3.0, 25.0
+"""A jump is a threefold change that is five standard errors from none."""
+
+
+def class_counts(parts: Mapping[str, Count], timed: bool) -> Iterator[Finding]:
+    counts = "; ".join(f"{name} {count.frauds:,} in {count.rows:,}" for name, count in parts.items())
+    yield Finding("class-counts", "info", f"Frauds in rows: {counts}.", "")
+    short = [name for name, n in parts.items() if min(n.frauds, n.legitimate) < limits.FEWEST_FRAUDS.get(name, 0)]
+    if short:
+        lacking = "frauds" if parts[short[0]].frauds <= parts[short[0]].legitimate else "legitimate rows"
+        yield Finding(
+            "too-few-rows",
+            "error",
+            f"Too few {lacking} among the {short[0]} rows (frauds in rows: {counts}).",
+            "Supply more labelled data, check --label and --positive, or change split.test and split.validation"
+            + (", split.gap, or pass --time none for a stratified split." if timed else "."),
+        )
+    elif few := [f"{parts[p].frauds} {p}" for p in ("validation", "test") if p in parts and parts[p].frauds < _FEW]:
+        cause = f"Only {' and '.join(few)} frauds, so the threshold and the metrics are rough."
+        yield Finding("few-frauds", "warning", cause, "Go by the intervals, or supply more data.")
+    if not short and all(count.frauds > count.legitimate for count in parts.values()):
+        cause = "Most rows count as fraud."
+        yield Finding("fraud-majority", "warning", cause, "If the classes are swapped, name fraud with --positive.")
+
+
+def left_out(census: Census, layout: Layout, where: str) -> Iterator[Finding]:
+    if census.unlabelled:
+        cause = f"{census.unlabelled:,} row(s) of {where} have no label and are left out."
+        fix = "If an empty label means legitimate, fill it in."
+        yield Finding("unlabelled-rows", "warning", cause, fix, layout.label)
+    if census.untimed:
+        cause = f"{census.untimed:,} row(s) of {where} have no time and are left out."
+        fix = "Fill in their time, or pass --time none for a stratified split."
+        yield Finding("rows-without-time", "warning", cause, fix, layout.time)
+
+
+def random_split(roles: Sequence[Role]) -> Iterator[Finding]:
+    if dates := [role.name for role in roles if role.why == DATE]:
+        cause = f"The split is random although the data has dates ({listed(dates)}), which flatters the metrics."
+        yield Finding("random-split", "warning", cause, f"Pass --time {quoted(dates[0])} to split by time.", dates[0])
+
+
+def overlap(first_tested: float, last_trained: float, dated: bool) -> Iterator[Finding]:
+    if first_tested <= last_trained:
+        cause = (
+            f"The test rows start at {shown(first_tested, dated)}, before the training rows end at "
+            f"{shown(last_trained, dated)}, so the metrics may be too good."
+        )
+        yield Finding("test-overlap", "warning", cause, "Test on later rows only.")
+
+
+def timeline(histogram: Histogram, dated: bool) -> list[dict[str, Any]]:
+    """Rows and frauds in periods of about equally many rows."""
+    before = np.cumsum(histogram.rows) - histogram.rows
+    period = before * _PERIODS // max(int(histogram.rows.sum()), 1)
+    periods = (histogram.take(period == p) for p in np.unique(period))
+    return [
+        {"start": shown(p.low[0], dated), "rows": int(p.rows.sum()), "frauds": int(p.frauds.sum())} for p in periods
+    ]
+
+
+def rate_jump(periods: Sequence[Mapping[str, Any]]) -> Iterator[Finding]:
+    """Compares the fraud rate before and after each period's start, and reports the surest change."""
+    rows, frauds = (np.array([period[name] for period in periods], float) for name in ("rows", "frauds"))
+    if len(periods) < 2 or not frauds.sum():
+        return
+    rows_before, before = np.cumsum(rows)[:-1], np.cumsum(frauds)[:-1]
+    rows_after, after = rows.sum() - rows_before, frauds.sum() - before
+    share = rows_before / rows.sum()
+    surprise = (before - frauds.sum() * share) ** 2 / (frauds.sum() * share * (1 - share))
+    early, late = before / rows_before, after / rows_after
+    surprise *= np.maximum(early, late) > _JUMP * np.minimum(early, late)
+    if surprise.max() > _SURE:
+        at = int(surprise.argmax())
+        cause = f"The fraud rate goes from {early[at]:.3%} to {late[at]:.3%} at {periods[at + 1]['start']}."
+        fix = "If recent labels are still arriving, leave those rows out with window.delay; else check the export."
+        yield Finding("rate-jump", "warning", cause, fix)

@@ -1,0 +1,49 @@
+"""A finding, and the codes that findings carry."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from fraudsieve.errors import InputError
+
+Severity = Literal["error", "warning", "info"]
+Code = Literal[
+    "class-counts",
+    "too-few-rows",
+    "few-frauds",
+    "fraud-majority",
+    "unlabelled-rows",
+    "rows-without-time",
+    "rate-jump",
+    "random-split",
+    "test-overlap",
+    "duplicates",
+    "missing-values",
+    "skipped-files",
+    "column-absent",
+    "type-conflict",
+    "leak",
+    "leak-by-absence",
+    "near-leak",
+]
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: Code
+    severity: Severity
+    cause: str
+    fix: str
+    column: str | None = None
+
+    def __str__(self) -> str:
+        return f"[{self.code}] {self.cause} {self.fix}".strip()
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: ("error", "warning", "info").index(finding.severity))
+
+
+def stop_on_errors(findings: Iterable[Finding]) -> None:
+    if errors := [str(finding) for finding in findings if finding.severity == "error"]:
+        raise InputError("\n".join(errors))

@@ -1,0 +1,87 @@
+"""Works out, from the first lines of a CSV file, its separator, its header and its decimal mark."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+from fraudsieve.errors import InputError, quoted
+from fraudsieve.settings import Csv
+
+_LINES = 400
+_ONLY_DECIMAL = {
+    mark: re.compile(
+        rf"[-+\u2212]?((0|\d{{4,}})?\{mark}\d+|\d+\{mark}(\d\d?|\d{{4,}})|\d+(\{other}\d{{3}})+\{mark}\d+)"
+    )
+    for mark, other in (".,", ",.")
+}
+_DECIMAL_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    header_line: int
+    """The line, counted from 1, on which the header ends."""
+    names: tuple[str, ...]
+    decimal: str | None
+    encoding: str
+
+
+def sniff(head: str, file: str, settings: Csv) -> Dialect | None:
+    """The dialect of a file that starts with these whole lines; None if it holds nothing."""
+    head = head.removeprefix("\ufeff")
+    if not head.strip():
+        return None
+    try:
+        readings = {mark: _records(head, mark) for mark in settings.separator or ",;\t|"}
+    except csv.Error as error:
+        raise InputError(f"{file}: not readable as CSV ({error}); look for an unclosed quote") from None
+    separator = max(readings, key=lambda mark: _regularity(readings[mark]))
+    records = readings[separator]
+    width = _regularity(records)[1]
+    if not width:
+        raise InputError(f"{file}: found no separator between columns; name it with --set csv.separator=X")
+    line = settings.header_line or next((n for n, row in records.items() if _is_header(row, width)), 0)
+    if line not in records:
+        raise InputError(f"{file}: found no header of {width} names; give its line with --set csv.header_line=N")
+    names, rows = records[line], [row for n, row in records.items() if n > line and len(row) == width]
+    if rows and len(names) == width - 1:
+        # Rows end in a separator, or start with the row names that R writes.
+        names = ["", *names] if any(row[-1].strip() for row in rows) else [*names, ""]
+    decimal = settings.decimal or _decimal(rows, names, separator, file)
+    return Dialect(separator, line, tuple(name.strip() for name in names), decimal, settings.encoding)
+
+
+def _records(head: str, separator: str) -> dict[int, list[str]]:
+    reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=separator != " ")
+    numbered = ((reader.line_num, row) for row in islice(reader, _LINES))
+    return {line: row for line, row in numbered if "".join(row).strip()}
+
+
+def _regularity(records: dict[int, list[str]]) -> tuple[int, int]:
+    """How many records have the commonest number of fields, and that number."""
+    widths = Counter(len(row) for row in records.values() if len(row) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
+def _is_header(row: list[str], width: int) -> bool:
+    named = sum(bool(cell.strip()) for cell in row)
+    return len(row) >= width - 1 and named >= max(2, 0.6 * width) and not row[0].startswith("# ")
+
+
+def _decimal(rows: list[list[str]], names: list[str], separator: str, file: str) -> str | None:
+    values = [(name, cell.strip()) for row in rows for name, cell in zip(names, row, strict=False)]
+    votes = {mark: sum(bool(pattern.fullmatch(v)) for _, v in values) for mark, pattern in _ONLY_DECIMAL.items()}
+    if any(votes.values()):
+        return max(votes, key=lambda mark: votes[mark])
+    for name, value in values:
+        match = _DECIMAL_OR_THOUSANDS.fullmatch(value)
+        if match and (match[1] == "," or separator == ";"):
+            raise InputError(
+                f"{file}: column {quoted(name)} holds {quoted(value)}, in which {quoted(match[1])} may mark decimals "
+                "or thousands; name the decimal mark with --set csv.decimal=, or --set csv.decimal=."
+            )
+    return None

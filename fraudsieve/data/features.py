@@ -1,0 +1,111 @@
+"""Features: their values in one form whatever the file's types, their hash, and the matrix that the SVC sees."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from fraudsieve import limits
+from fraudsieve.data import cells
+from fraudsieve.data.batch import Batch, key
+from fraudsieve.errors import InputError, listed
+
+Hashes = NDArray[np.uint64]
+Matrix = NDArray[np.float32]
+Values = dict[str, "Matrix | pa.DictionaryArray"]
+"""By feature name: float32 with NaN for no value, or tidied text."""
+_FEWEST_ROWS_IN_LEVEL = 3
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    kind: Literal["number", "text"]
+    levels: tuple[str, ...] = ()
+
+    @cached_property
+    def level_set(self) -> pa.Array:
+        return pa.array(self.levels, pa.string())
+
+
+def require_features(features: Sequence[Feature], present: Collection[str], where: str) -> None:
+    """`present` holds the keys of the columns that `where` has."""
+    if missing := [feature.name for feature in features if key(feature.name) not in present]:
+        raise InputError(f"{where} lacks the feature column(s) {listed(missing)}; add them, or train without them")
+
+
+def read_values(batch: Batch, features: Sequence[Feature]) -> Values:
+    return {f.name: batch.read(f.name, cells.text if f.kind == "text" else _float32) for f in features}
+
+
+def _float32(column: pa.Array, decimal: str | None) -> Matrix:
+    source = np.asarray(column) if column.type == pa.float32() else cells.numbers(column, decimal)
+    with np.errstate(over="ignore", invalid="ignore"):
+        # Adding zero turns -0.0 into 0.0, so that equal values have equal bits.
+        values: Matrix = np.add(source, np.float32(0), dtype=np.float32)
+    finite = np.isfinite(values)
+    if not finite.all():
+        values[~finite] = np.nan
+    return values
+
+
+def encode(values: Values, features: Sequence[Feature]) -> Matrix:
+    """Rows by features. Text becomes the number of its level, or NaN if it has none."""
+    columns = np.empty((len(features), len(values[features[0].name])), np.float32)
+    for row, feature in zip(columns, features, strict=True):
+        column = values[feature.name]
+        if isinstance(column, np.ndarray):
+            row[:] = column
+        else:
+            codes = np.asarray(pc.index_in(column.dictionary, feature.level_set).cast(pa.float32()))
+            codes.take(np.asarray(column.indices), out=row, mode="clip")
+    return columns.T
+
+
+def with_levels(feature: Feature, column: pa.Array) -> Feature:
+    """The feature with the commonest values of a sample as its levels."""
+    counts = pc.value_counts(cells.decoded(column)).flatten()
+    ranked = pa.table(counts, ["word", "rows"]).filter(pc.field("rows") >= _FEWEST_ROWS_IN_LEVEL)
+    words = ranked.sort_by([("rows", "descending"), ("word", "ascending")])["word"][: limits.LEVELS]
+    return replace(feature, levels=tuple(words.to_pylist()))
+
+
+def content_hash(values: Values, names: Sequence[str], rows: int) -> Hashes:
+    """A sum over columns, so it depends on neither their order nor their stored types. Not yet well mixed."""
+    total, term = np.zeros(rows, np.uint64), np.empty(rows, np.uint64)
+    for name in names:
+        column = values[name]
+        if isinstance(column, np.ndarray):
+            np.multiply(column.view(np.uint32), _salt(key(name)), out=term)
+        else:
+            words = pd.util.hash_array(np.asarray(column.dictionary), categorize=False) * _salt(key(name))
+            words.take(np.asarray(column.indices), out=term, mode="clip")
+        total += term
+    return total
+
+
+def _salt(text: str) -> np.uint64:
+    return np.uint64(int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest()) | 1)
+
+
+def mixed(hashes: Hashes, purpose: str) -> Hashes:
+    """Well-mixed bits (the SplitMix64 finaliser), independent for each purpose."""
+    bits = hashes + _salt(purpose)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(factor)
+    return bits ^ (bits >> np.uint64(31))
+
+
+def uniform(hashes: Hashes, purpose: str, seed: int) -> NDArray[np.float64]:
+    """Each row's random number in [0, 1)."""
+    return (mixed(hashes, f"{purpose} {seed}") >> np.uint64(11)).view(np.int64) * 2.0**-53

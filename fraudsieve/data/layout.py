@@ -1,0 +1,81 @@
+"""Which column does what in one data set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from fraudsieve.data.batch import key
+from fraudsieve.data.features import Feature
+from fraudsieve.data.times import Clock
+from fraudsieve.errors import InputError, listed, nearest, quoted
+from fraudsieve.settings import Columns
+
+
+@dataclass(frozen=True)
+class Layout:
+    label: str
+    positive: str | None = None
+    time: str | None = None
+    amount: str | None = None
+    card: str | None = None
+    weight: str | None = None
+    ids: tuple[str, ...] = ()
+    clock: Clock = Clock()  # noqa: RUF009 (frozen)
+    window: tuple[float, float] | None = None
+    features: tuple[Feature, ...] = ()
+    hashed: tuple[str, ...] = ()
+    """The features whose values decide a row's random numbers."""
+    watched: tuple[str, ...] = ()
+    """Columns that are no features, but whose being empty is checked for a leak."""
+    seed: int = 0
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+
+def find(name: str, present: Mapping[str, str], option: str, where: str) -> str:
+    """The data's own spelling of a column that the user named."""
+    if key(name) not in present:
+        raise InputError(
+            f"{where} has no column {quoted(name)}{nearest(name, present.values())}; name another with {option}. "
+            f"Its columns are {listed(present.values(), 40)}"
+        )
+    return present[key(name)]
+
+
+def matching(patterns: Iterable[str], present: Mapping[str, str], option: str, where: str) -> set[str]:
+    """The keys of the named columns. A pattern with * may match none; a plain name must exist."""
+    found = set()
+    for pattern in patterns:
+        if "*" in pattern and key(pattern) not in present:
+            found |= {name for name in present if fnmatchcase(name, key(pattern))}
+        else:
+            found.add(key(find(pattern, present, option, where)))
+    return found
+
+
+def named_layout(columns: Columns, present: Mapping[str, str], where: str) -> Layout:
+    """The columns that the settings name, checked against those present."""
+    excluded = matching(columns.exclude, present, "--exclude", where)
+
+    def optional(name: str | None, option: str, usual: str = "") -> str | None:
+        if name == "auto" and usual:
+            # An excluded amount may be unreadable. The time is no feature, so excluding it changes nothing.
+            return None if usual == "amount" and usual in excluded else present.get(usual)
+        return None if name is None else find(name, present, option, where)
+
+    layout = Layout(
+        label=find(columns.label, present, "--label", where),
+        positive=columns.positive,
+        time=optional(columns.time, "--time", "time"),
+        amount=optional(columns.amount, "--amount", "amount"),
+        card=optional(columns.card, "--card"),
+        weight=optional(columns.weight, "columns.weight"),
+        ids=tuple(dict.fromkeys(find(name, present, "--id", where) for name in columns.id)),
+    )
+    if layout.label in (layout.time, layout.amount):
+        raise InputError(f"column {quoted(layout.label)} cannot be the label and also the time or the amount")
+    return layout

@@ -1,0 +1,227 @@
+"""Decides, from a survey of the rows, what becomes of each column."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fraudsieve import limits
+from fraudsieve.data import cells
+from fraudsieve.data.batch import BadValueError, Batch, Floats, key
+from fraudsieve.data.features import Feature
+from fraudsieve.data.layout import Layout, matching
+from fraudsieve.data.times import DATE_LIKE
+from fraudsieve.errors import InputError
+from fraudsieve.settings import Columns
+
+Use = Literal["number", "text", "label", "time", "id", "card", "weight", "left out"]
+DATE = "a date, which would not carry over to later rows"
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_])|[a-z](Id|ID)$")
+_COUNTER_NAME = re.compile(r"(index|level_0|row_?(id|num|number|no)|unnamed:_\d+)")
+_FILING_NAME = re.compile(r"(part|partition|shard|bucket|batch|chunk|file)(_?(id|no|num))?")
+_CALENDAR_NAME = re.compile(r"(.*_)?(year|month|week|day|date|dt|ds|hour)")
+_DRESSED_NUMBER = r"^[-+(]?[$€£¥]? ?-?(\d{1,3}([ ,.']\d{3})+|\d+)([.,]\d+)?( ?[%$€£¥]| [a-z]{1,3})?[-)]?$"
+_FEW_LEVELS = 100
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    use: Use
+    why: str
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Some rows from across the data, in batches whose stored types may differ."""
+
+    batches: Sequence[Batch]
+    time: Floats | None
+    total_rows: int
+
+
+@dataclass(frozen=True)
+class _Column:
+    name: str
+    survey: Survey
+
+    @cached_property
+    def arrays(self) -> list[pa.Array]:
+        return [cells.decoded(batch.column(self.name)) for batch in self.survey.batches]
+
+    @cached_property
+    def words(self) -> pa.Array:
+        return pa.concat_arrays([cells.tidied(array) for array in self.arrays]).drop_null()
+
+    @cached_property
+    def numbers(self) -> Floats:
+        return np.concatenate([batch.read(self.name, cells.numbers) for batch in self.survey.batches])
+
+    @cached_property
+    def stored_as_text(self) -> bool:
+        return any(cells.is_text(array.type) for array in self.arrays)
+
+    def share(self, pattern: str) -> float:
+        return pc.mean(pc.match_substring_regex(self.words[:: 1 + len(self.words) // 2000], pattern)).as_py() or 0.0
+
+    def distinct(self, kind: str) -> tuple[int, int]:
+        """How many different values it has, in how many filled cells."""
+        if kind == "text":
+            return pc.count_distinct(self.words).as_py(), len(self.words)
+        values = self.numbers[np.isfinite(self.numbers)]
+        return len(np.unique(values)), len(values)
+
+
+def candidates(layout: Layout, columns: Columns, present: Mapping[str, str], where: str) -> list[str]:
+    """The columns that the settings leave free to become features."""
+    taken = {key(role.name) for role in _named_roles(layout, columns, present, where)}
+    free = [name for own, name in present.items() if own not in taken]
+    if len(free) > limits.COLUMNS:
+        raise InputError(
+            f"{where} has {len(free):,} feature columns and the limit is {limits.COLUMNS:,}; use --exclude"
+        )
+    return free
+
+
+def _named_roles(layout: Layout, columns: Columns, present: Mapping[str, str], where: str) -> list[Role]:
+    excluded = sorted(matching(columns.exclude, present, "--exclude", where))
+    kept = matching(columns.keep, present, "--keep", where)
+    named: list[tuple[str | None, Use, str]] = [
+        *((present[own], "left out", "excluded in the settings") for own in excluded),
+        *((name, "id", "named as an id") for name in layout.ids),
+        (None if key(layout.card or "") in kept else layout.card, "card", "groups rows for card precision"),
+        (layout.weight, "weight", "weights each row in the fit"),
+        (layout.time, "time", "orders the split"),
+        (layout.label, "label", "what the model learns"),
+    ]
+    return list({name: Role(name, use, why) for name, use, why in named if name}.values())
+
+
+def assign(
+    layout: Layout, columns: Columns, present: Mapping[str, str], filing: Mapping[str, str], survey: Survey, where: str
+) -> tuple[Layout, list[Role]]:
+    """The layout with its features, and every column's role. `filing` says of columns "index" or "partition"."""
+    kept = matching(columns.keep, present, "--keep", where)
+    as_text = matching(columns.text, present, "columns.text", where)
+    roles = _named_roles(layout, columns, present, where)
+    features, hashed, watched = [], [], []
+    # Sorted, so that the order of the columns in the files changes nothing.
+    for name in sorted(candidates(layout, columns, present, where), key=key):
+        column = _Column(name, survey)
+        if name == layout.amount:
+            role = Role(name, "number", "the amount, scaled on all training rows")
+        else:
+            role = _role(column, filing.get(key(name)), kept, as_text)
+        roles.append(role)
+        if role.use == "number" or role.use == "text":
+            features.append(Feature(name, role.use))
+            distinct, filled = column.distinct(role.use)
+            if distinct > 1 or 0 < filled < sum(map(len, survey.batches)):
+                hashed.append(name)
+        elif not all(cells.filled(array).all() for array in column.arrays if not pa.types.is_binary(array.type)):
+            watched.append(name)
+    if not features:
+        raise InputError(f"{where} has no column left to learn from; check --id and --exclude, or pass --keep")
+    order = list(present.values())
+    found = replace(layout, features=tuple(features), hashed=tuple(hashed), watched=tuple(watched))
+    return found, sorted(roles, key=lambda role: order.index(role.name))
+
+
+def _role(column: _Column, filing: str | None, kept: Collection[str], as_text: Collection[str]) -> Role:
+    name = column.name
+    try:
+        if key(name) in as_text:
+            return Role(name, "text", "listed in columns.text")
+        unusable = _unusable(column)
+        kind = "text" if unusable else _kind(column)
+    except BadValueError:
+        return Role(name, "left out", "binary values")
+    reason = unusable or _filing(column, filing) or _identifies(column, kind)
+    if reason and (key(name) not in kept or reason.startswith("nested")):
+        return Role(name, "left out", reason)
+    if kind == "number" and _ID_NAME.search(name) and _whole(column.numbers):
+        return Role(name, "text", "whole numbers named like a code")
+    return Role(name, kind, "kept in the settings" if reason else {"number": "numbers", "text": "categories"}[kind])
+
+
+def _unusable(column: _Column) -> str | None:
+    types = [array.type for array in column.arrays]
+    if any(pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType) for kind in types):
+        return "nested or opaque values; flatten them to use them"
+    if any(pa.types.is_time(kind) for kind in types) or (
+        column.stored_as_text and column.share(r"^\d\d:\d\d:\d\d") > 0.9
+    ):
+        return "a time of day; supply it as a number to use it"
+    if any(map(cells.is_date, types)) or (column.stored_as_text and column.share(DATE_LIKE) > 0.9):
+        return DATE
+    return None
+
+
+def _kind(column: _Column) -> Literal["number", "text"]:
+    if not column.stored_as_text:
+        return "text" if any(pa.types.is_fixed_size_binary(array.type) for array in column.arrays) else "number"
+    written = zip(column.arrays, column.survey.batches, strict=True)
+    words = pa.concat_arrays(
+        [cells.numerals(array, batch.decimal if cells.is_text(array.type) else None) for array, batch in written]
+    ).drop_null()
+    if not len(words) or column.share(r"^0\d+$") > 0.01:
+        return "text"
+    # Rare text among numbers is a fault in the export: reading the column as numbers reports it.
+    if pc.mean(pc.match_substring_regex(words, f"{cells.NUMBER}|^(true|false)$")).as_py() > 0.99:
+        return "number"
+    many = pc.count_distinct(words).as_py() > min(_FEW_LEVELS, len(words) / 2)
+    return "number" if many and column.share(f"{cells.NUMBER}|{_DRESSED_NUMBER}") > 0.9 else "text"
+
+
+def _filing(column: _Column, filing: str | None) -> str | None:
+    name = key(column.name)
+    if filing == "index":
+        return "the stored index"
+    calendar = column.survey.time is not None and _CALENDAR_NAME.fullmatch(name)
+    if filing == "partition" and (calendar or _FILING_NAME.fullmatch(name)):
+        return "says how the files are partitioned"
+    return None
+
+
+def _identifies(column: _Column, kind: str) -> str | None:
+    distinct, filled = column.distinct(kind)
+    whole = kind == "number" and distinct > 1 and _whole(column.numbers)
+    if (kind == "text" or whole) and distinct > min(_FEW_LEVELS, filled / 2) and _ID_NAME.search(column.name):
+        return "named like an identifier, with many values"
+    if kind == "text":
+        return "text that hardly ever repeats: an identifier or free text" if distinct > 0.9 * filled > 45 else None
+    if whole and distinct > 0.9 * filled:
+        low, high = np.nanmin(column.numbers), np.nanmax(column.numbers)
+        dense = distinct > 0.98 * filled > 49 and high - low < 5 * column.survey.total_rows
+        if dense or _COUNTER_NAME.fullmatch(key(column.name)):
+            return "whole numbers that do not repeat: a row counter or an identifier"
+    if whole and np.nanmin(np.abs(column.numbers)) >= 1e9 and distinct > min(_FEW_LEVELS, filled / 2):
+        return "whole numbers of ten digits or more: an identifier or a time"
+    if distinct > 1 and column.survey.time is not None and _follows(column.numbers, column.survey.time):
+        return "only counts up or down with the time"
+    return None
+
+
+def _whole(values: Floats) -> bool:
+    return not (np.rint(values) != values)[np.isfinite(values)].any()
+
+
+def _follows(values: Floats, time: Floats) -> bool:
+    known = np.flatnonzero(np.isfinite(values))
+    known = known[:: 1 + len(known) // 2000]
+    values, time = values[known], time[known]
+    if len(known) < 50 or np.ptp(time) == 0 or np.ptp(values) == 0:
+        return False
+    if np.mean(values == np.median(values)) > 0.9:
+        return False
+    steps = np.diff(values[np.lexsort((values, time))])
+    ranks = pd.DataFrame({"value": values, "time": time}).rank().to_numpy()
+    return bool((steps >= 0).all() or abs(np.corrcoef(ranks.T)[0, 1]) > 0.999)

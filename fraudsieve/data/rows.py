@@ -1,0 +1,90 @@
+"""The labelled rows of a batch, with what the stages ask of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from fraudsieve.data import cells, features
+from fraudsieve.data.batch import BadValueError, Batch, Floats, Mask
+from fraudsieve.data.features import Hashes, Matrix, Values
+from fraudsieve.data.labels import Labels, spelling
+from fraudsieve.data.layout import Layout
+
+
+@dataclass(frozen=True)
+class Rows:
+    batch: Batch
+    layout: Layout
+    fraud: Mask
+    time: Floats
+    """Zero where the data has no time column."""
+
+    @classmethod
+    def read(cls, batch: Batch, layout: Layout) -> Rows:
+        """The rows that have a label and, where the data has times, a time inside the window."""
+        rows = cls.labelled(batch, layout, Labels.read(batch, layout.label, layout.positive))
+        return rows.where(rows.in_window())
+
+    @classmethod
+    def labelled(cls, batch: Batch, layout: Layout, labels: Labels) -> Rows:
+        fraud = labels.equal(spelling(layout.positive or 1))
+        if "" in labels.words:
+            known = ~labels.equal("")
+            batch, fraud = batch.filter(known), fraud[known]
+        time = batch.read(layout.time, layout.clock.seconds) if layout.time else np.zeros(len(batch))
+        return cls(batch, layout, fraud, time)
+
+    def __len__(self) -> int:
+        return len(self.fraud)
+
+    def in_window(self) -> Mask:
+        start, end = self.layout.window or (-np.inf, np.inf)
+        return (self.time >= start) & (self.time < end)
+
+    def where(self, mask: Mask) -> Rows:
+        return self if mask.all() else Rows(self.batch.filter(mask), self.layout, self.fraud[mask], self.time[mask])
+
+    @cached_property
+    def values(self) -> Values:
+        return features.read_values(self.batch, self.layout.features)
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        return features.encode(self.values, self.layout.features)
+
+    @cached_property
+    def hashes(self) -> Hashes:
+        content = features.content_hash(self.values, self.layout.hashed, len(self))
+        return content + features.mixed((self.time + 0.0).view(np.uint64), "time") if self.layout.time else content
+
+    @cached_property
+    def identities(self) -> Hashes:
+        """Equal for rows that are equal in every feature, the time and the label."""
+        rest = [name for name in self.values if name not in self.layout.hashed]
+        return features.mixed(self.hashes + features.content_hash(self.values, rest, len(self)), "row") + self.fraud
+
+    @cached_property
+    def keys(self) -> Floats:
+        """What the split goes by: the time, or else a random number that duplicates share."""
+        return self.time if self.layout.time else features.uniform(self.hashes, "split", self.layout.seed)
+
+    def amounts(self) -> Floats | None:
+        if not self.layout.amount:
+            return None
+        values = self.batch.read(self.layout.amount, cells.numbers)
+        return np.where(np.abs(values) < np.finfo(np.float32).max, values, np.nan)
+
+    def weights(self) -> Floats:
+        return self.batch.read(self.layout.weight, _weights) if self.layout.weight else np.ones(len(self))
+
+
+def _weights(column: pa.Array, decimal: str | None) -> Floats:
+    weights = cells.numbers(column, decimal)
+    bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    if len(bad):
+        raise BadValueError(int(bad[0]), f"holds the weight {weights[bad[0]]}; every row needs one of zero or more")
+    return weights

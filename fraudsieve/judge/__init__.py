@@ -1,0 +1,1 @@
+"""From scores to decisions and figures: calibration, thresholds, metrics, drift and promotion."""

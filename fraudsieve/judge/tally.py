@@ -1,0 +1,95 @@
+"""Counts of rows at each distinct score: all that the ranking metrics need, in bounded memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fraudsieve.data.batch import Floats, Mask
+
+_BITS = 16
+
+
+def rounded(scores: np.ndarray) -> Floats:
+    """Scores as the product reports them. So few distinct values exist that a tally of any data set stays small."""
+    exponent = np.maximum(np.frexp(scores)[1], 0) - _BITS
+    return np.asarray(np.ldexp(np.rint(np.ldexp(scores, -exponent)), exponent) + 0.0, np.float64)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Highest score first. `loss` is the money lost to the frauds at each score."""
+
+    scores: Floats
+    legitimate: Floats
+    frauds: Floats
+    loss: Floats
+    squared_loss: Floats
+
+    @classmethod
+    def of(cls, scores: Floats, fraud: Mask, loss: Floats) -> Tally:
+        distinct, rows = np.unique(-scores, return_counts=True)
+        at, lost = np.searchsorted(distinct, -scores[fraud]), loss[fraud]
+        frauds, *money = (np.bincount(at, each, len(distinct)) for each in (np.ones(len(at)), lost, lost**2))
+        return cls(-distinct, rows - frauds, frauds, *money)
+
+    @classmethod
+    def merge(cls, parts: Sequence[Tally]) -> Tally:
+        distinct, at = np.unique(-np.concatenate([part.scores for part in parts]), return_inverse=True)
+        sums = zip(*(part.sums for part in parts), strict=True)
+        return cls(-distinct, *(np.bincount(at, np.concatenate(each), len(distinct)) for each in sums))
+
+    @property
+    def sums(self) -> tuple[Floats, ...]:
+        return self.legitimate, self.frauds, self.loss, self.squared_loss
+
+    @cached_property
+    def tp(self) -> Floats:
+        """Frauds among the rows with the n highest scores, from n = 0. `fp` and `caught` count alike."""
+        return np.r_[0.0, np.cumsum(self.frauds)]
+
+    @cached_property
+    def fp(self) -> Floats:
+        return np.r_[0.0, np.cumsum(self.legitimate)]
+
+    @cached_property
+    def caught(self) -> Floats:
+        return np.r_[0.0, np.cumsum(self.loss)]
+
+    @cached_property
+    def alerts(self) -> Floats:
+        return self.tp + self.fp
+
+    def above(self, threshold: float) -> int:
+        """How many of the distinct scores raise an alert."""
+        return int(np.searchsorted(-self.scores, -threshold, side="right"))
+
+    def threshold(self, n: int) -> float:
+        """A threshold that alerts on the n highest scores, midway to the next."""
+        padded = np.r_[self.scores[0] + 2.0**-_BITS, self.scores, self.scores[-1] - 2.0**-_BITS]
+        return float(padded[n] + padded[n + 1]) / 2
+
+    def groups(self, most: int) -> np.ndarray:
+        """Where runs of scores start, if the ranking is kept exact for up to `most` fraud scores."""
+        at = np.flatnonzero(self.frauds)
+        if len(at) > most:
+            at = at[np.linspace(0, len(at) - 1, most).astype(int)]
+        starts = np.unique(np.r_[0, at, at + 1])
+        return starts[starts < len(self.scores)]
+
+
+def average_precision(frauds: np.ndarray, legitimate: np.ndarray) -> np.ndarray:
+    """From counts by descending score, along the last axis."""
+    tp = np.cumsum(frauds, axis=-1)
+    precision = tp / np.maximum(tp + np.cumsum(legitimate, axis=-1), 1)
+    return np.asarray((frauds * precision).sum(axis=-1) / np.maximum(tp[..., -1], 1))
+
+
+def roc_auc(frauds: np.ndarray, legitimate: np.ndarray) -> np.ndarray:
+    outranked = np.cumsum(frauds, axis=-1) - frauds / 2
+    return np.asarray(
+        (legitimate * outranked).sum(axis=-1) / np.maximum(frauds.sum(axis=-1) * legitimate.sum(axis=-1), 1)
+    )

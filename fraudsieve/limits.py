@@ -1,0 +1,14 @@
+"""The stated limits. Input past one is refused before any long work."""
+
+COLUMNS = 2_000
+"""Columns that could become features."""
+
+LEVELS = 2_000
+"""Levels kept for one text column. Rarer values share one level."""
+
+GATHERED_ROWS = 1_000_000
+GATHERED_CELLS = 100_000_000
+"""Rows, and rows times features, in the sample that is fitted."""
+
+FEWEST_FRAUDS = {"fit": 2, "validation": 1, "test": 1}
+"""Rows of each class without which a part of the split cannot do its job."""

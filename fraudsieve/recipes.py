@@ -1,0 +1,55 @@
+"""The well-known treatments of imbalance, each as settings for the one pipeline."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fraudsieve.config import resolve
+from fraudsieve.settings import Settings, Undersample
+from fraudsieve.splitting import Count
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    settings: Settings
+    cap: str | None
+    """Says so where a row cap kept the recipe from rows that it would have used."""
+
+
+def largest_sample(settings: Settings) -> Undersample:
+    return Undersample(legitimate_rows=settings.compare.legitimate_rows, fraud_rows=settings.undersample.fraud_rows)
+
+
+def contenders(settings: Settings, train: Count) -> list[Contender]:
+    """The last is the user's own settings."""
+    legitimate = min(train.legitimate, settings.compare.legitimate_rows)
+    frauds = min(train.frauds, settings.undersample.fraud_rows)
+    untreated = {
+        "undersample": largest_sample(settings).model_dump(),
+        "sieve.enabled": False,
+        "smote.enabled": False,
+        "tuning.enabled": False,
+        "model.class_weight": "none",
+    }
+
+    def contender(name: str, changes: dict[str, Any], per_fraud: float | None = None, *, reweight: bool) -> Contender:
+        """`per_fraud` legitimate rows for each fraud, or as many as the cap allows."""
+        wanted = min(round(per_fraud * frauds), train.legitimate) if per_fraud else train.legitimate
+        rows = min(wanted, legitimate)
+        sampling = {"undersample.ratio": rows / frauds, "undersample.reweight": reweight}
+        cap = f"{rows:,} of {train.legitimate:,} legitimate rows, {frauds:,} of {train.frauds:,} frauds"
+        capped = cap + ", weighted to stand for all" * reweight if rows < wanted or frauds < train.frauds else None
+        return Contender(name, resolve(settings.model_dump(), untreated, sampling, changes), capped)
+
+    def smote(factor: float) -> dict[str, Any]:
+        return {"smote": {"enabled": True, "factor": max(factor, 1), "share_weight": False, "max_rows": legitimate}}
+
+    balanced = {"model.class_weight": "balanced"}
+    return [
+        contender("No treatment", {}, reweight=True),
+        contender("Class weights", balanced, reweight=True),
+        contender("1:1 undersampling", {}, per_fraud=1, reweight=False),
+        contender("SMOTE to 1:1", smote(legitimate / frauds), reweight=False),
+        contender("Undersampling + SMOTE + weights", smote(2) | balanced, per_fraud=4, reweight=False),
+        Contender("Default", settings, None),
+    ]

@@ -1,0 +1,1 @@
+"""Turns the plain data of `metrics.json` into pages and sentences."""

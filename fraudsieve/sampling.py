@@ -1,0 +1,167 @@
+"""Undersampling by priority: each row's random number over its importance, lowest first.
+
+The random number is a hash of the row, so the sample depends on neither files, order nor workers. Equal rows are kept
+once, with their weights added up.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from fraudsieve.data import cells, features
+from fraudsieve.data.batch import Floats, Mask
+from fraudsieve.data.features import Feature, Values
+from fraudsieve.data.layout import Layout
+from fraudsieve.data.rows import Rows
+from fraudsieve.learn.sample import Sample
+from fraudsieve.learn.sieve import suspicion
+from fraudsieve.learn.svc import Svc
+from fraudsieve.splitting import Count
+
+_UNIFORM_SHARE = 0.3
+_MARGIN = 1.3
+_ROW = np.dtype(
+    [
+        ("identity", "u8"),
+        ("fraud", "?"),
+        *((name, "f8") for name in ("key", "fold", "weight", "importance", "priority")),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Quota:
+    """How many rows of one class to keep, and a priority above which none is expected to be needed."""
+
+    rows: int
+    bar: float = math.inf
+
+    @classmethod
+    def uniform(cls, rows: int, among: int) -> Quota:
+        bar = (rows * _MARGIN + 100) / max(among, 1)
+        return cls(rows, bar if bar < 1 else math.inf)
+
+
+@dataclass(frozen=True)
+class Draw:
+    legitimate: Quota
+    frauds: Quota
+    purpose: str = "undersample"
+    first: Svc | None = None
+    mean_suspicion: float = 1.0
+
+    @classmethod
+    def uniform(cls, legitimate: int, frauds: int, among: Count) -> Draw:
+        return cls(Quota.uniform(legitimate, among.legitimate), Quota.uniform(frauds, among.frauds))
+
+    def sieved(self, first: Svc, sample: Sample, rows: int) -> Draw:
+        """A draw that favours the legitimate rows which the first model suspects."""
+        weight, loss = sample.weight[~sample.y], suspicion(first, sample.x[~sample.y])
+        # One imagined suspect row keeps the mean from vanishing when the sample happens to hold none.
+        mean = float(f"{(weight @ loss + weight.mean()) / weight.sum():.3g}")
+        importance = _importance(loss, mean)
+        bars = 2.0 ** np.arange(-30, 2, 0.5)
+        enough = (bar for bar in bars if weight @ np.minimum(1, bar * importance) >= _MARGIN * rows)
+        return Draw(Quota(rows, float(next(enough, math.inf))), self.frauds, "sieve", first, mean)
+
+    def unbarred(self) -> Draw:
+        return replace(self, legitimate=Quota(self.legitimate.rows), frauds=Quota(self.frauds.rows))
+
+    def keep(self, rows: Rows) -> Kept:
+        importance = np.ones(len(rows))
+        if self.first is not None:
+            loss = suspicion(self.first, rows.matrix)
+            importance = np.where(rows.fraud, 1.0, _importance(loss, self.mean_suspicion))
+        priority = features.uniform(rows.hashes, self.purpose, rows.layout.seed) / importance
+        at = np.flatnonzero(priority < np.where(rows.fraud, self.frauds.bar, self.legitimate.bar))
+        kept = np.empty(len(at), _ROW)
+        kept["identity"], kept["fraud"], kept["key"] = rows.identities[at], rows.fraud[at], rows.keys[at]
+        kept["fold"] = features.uniform(rows.hashes[at], "fold", rows.layout.seed)
+        kept["weight"], kept["importance"], kept["priority"] = rows.weights()[at], importance[at], priority[at]
+        table = {
+            name: v[at] if isinstance(v, np.ndarray) else cells.decoded(v.take(at)) for name, v in rows.values.items()
+        }
+        table |= {name: cells.filled(cells.decoded(rows.batch.column(name).take(at))) for name in rows.layout.watched}
+        return Kept(kept, pa.table(table))
+
+    def merge(self, parts: Sequence[Kept]) -> Kept:
+        """Keeps one row past each quota: its priority tells how likely the others were to be kept."""
+        rows = np.concatenate([part.rows for part in parts])
+        _, first, group = np.unique(rows["identity"], return_index=True, return_inverse=True)
+        distinct = rows[first]
+        distinct["weight"] = np.bincount(group, rows["weight"])
+        at = np.concatenate([_lowest(distinct, fraud, quota.rows + 1) for fraud, quota in self._quotas])
+        return Kept(distinct[at], pa.concat_tables(part.table for part in parts).take(first[at]))
+
+    def fell_short(self, kept: Kept) -> bool:
+        """True if the bar was set too low, as when most rows are duplicates."""
+        found = ((quota, np.sum(kept.rows["fraud"] == fraud)) for fraud, quota in self._quotas)
+        return any(quota.bar < math.inf and rows < quota.rows / 2 for quota, rows in found)
+
+    def finish(self, kept: Kept, reweight: bool = True) -> Kept:
+        """The sample itself, each row weighted by one over its chance of being kept."""
+        rows, chosen = kept.rows.copy(), []
+        for fraud, quota in self._quotas:
+            at = _lowest(rows, fraud, quota.rows + 1)
+            bar = rows["priority"][at[-1]] if len(at) > quota.rows else quota.bar
+            if reweight:
+                rows["weight"][at] /= np.minimum(1.0, bar * rows["importance"][at])
+            chosen.append(at[: quota.rows])
+        at = np.concatenate(chosen)
+        at = at[rows["weight"][at] > 0]
+        at = at[np.argsort(rows["identity"][at])]
+        return Kept(rows[at], kept.table.take(at))
+
+    @property
+    def _quotas(self) -> tuple[tuple[bool, Quota], ...]:
+        return (False, self.legitimate), (True, self.frauds)
+
+
+def _importance(loss: np.ndarray, mean: float) -> Floats:
+    return np.asarray(_UNIFORM_SHARE + (1 - _UNIFORM_SHARE) / mean * loss, np.float64)
+
+
+def _lowest(rows: NDArray[np.void], fraud: bool, most: int) -> NDArray[np.intp]:
+    at = np.flatnonzero(rows["fraud"] == fraud)
+    return at[np.argsort(rows["priority"][at], kind="stable")[:most]]
+
+
+@dataclass(frozen=True)
+class Kept:
+    rows: NDArray[np.void]
+    table: pa.Table
+    """Each feature's values, and for each watched column whether it is filled."""
+
+    @property
+    def fraud(self) -> Mask:
+        return np.ascontiguousarray(self.rows["fraud"])
+
+    @property
+    def count(self) -> Count:
+        return Count(len(self.rows), int(self.fraud.sum()))
+
+    def values(self, wanted: Sequence[Feature]) -> Values:
+        columns = ((feature, self.table[feature.name].combine_chunks()) for feature in wanted)
+        return {f.name: column.dictionary_encode() if f.kind == "text" else np.asarray(column) for f, column in columns}
+
+    def sample(self, layout: Layout, amount_scale: tuple[float, float] | None) -> Sample:
+        scales: Mapping[int, tuple[float, float]] = {}
+        if amount_scale and layout.amount in layout.feature_names:
+            scales = {layout.feature_names.index(layout.amount): amount_scale}
+        ranks = np.unique(self.rows["key"], return_inverse=True)[1].astype(float)
+        return Sample(
+            x=np.ascontiguousarray(features.encode(self.values(layout.features), layout.features)),
+            levels=tuple(len(feature.levels) for feature in layout.features),
+            y=self.fraud,
+            weight=self.rows["weight"].copy(),
+            order=ranks if layout.time else self.rows["fold"].copy(),
+            timed=layout.time is not None,
+            synthetic=np.zeros(len(self.rows), bool),
+            scales=scales,
+        )
