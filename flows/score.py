@@ -1,0 +1,45 @@
+"""The scoring flow."""
+
+from typing import Any
+
+from fraudsieve.flows.job import Overrides, configure, job, required, working
+from fraudsieve.tasks import record
+from fraudsieve.tasks.listing import list_data
+from fraudsieve.tasks.publishing import publish
+from fraudsieve.tasks.score_folder import REPORTS, ScoreFolder
+from fraudsieve.tasks.scoring import drift, plan, score_rows
+from fraudsieve.tasks.storage import Location
+from fraudsieve.tasks.store import new_id, open_model
+
+
+@job
+def score(
+    data: str | None = None,
+    model: str | None = None,
+    out: str | None = None,
+    config: str | None = None,
+    settings: Overrides = None,
+) -> dict[str, Any]:
+    """Score `data` with a run's model or a store's current one, into the folder `out`. Returns counts and drift."""
+    resolved = configure(config, settings, {"score.data": data, "score.model": model, "score.out": out})
+    listing = list_data(required(resolved.score.data, "the rows to score: as DATA, or as score.data in the settings"))
+    target = Location.of(
+        required(resolved.score.out, "a folder for the scores: with --out, or as score.out in the settings")
+    )
+    origin, fitted = open_model(resolved.score.model or resolved.paths.store)
+    folder, run = ScoreFolder.open(target, listing), new_id("score")
+
+    with working(resolved) as cluster:
+        planned = plan(cluster, folder, fitted, resolved)
+        counts, observed = score_rows(cluster, folder, planned, fitted, resolved.score.reasons, run)
+        sections = {
+            "data": {"path": listing.location.url, "rows": counts["total_rows"]},
+            "model": {"path": origin.url, "threshold": fitted.decision.threshold},
+            "score": counts,
+            "drift": drift(fitted, observed, folder, resolved),
+            **record.findings_section(planned.findings),
+        }
+        if observed is None:
+            return record.header("score", None, resolved) | sections
+        report = target / REPORTS / run
+        return publish(report, record.header("score", report, resolved) | sections)

@@ -1,0 +1,180 @@
+"""The Dask cluster: starting or joining one, and running functions on it."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import logging
+import pickle
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+import dask
+from dask.system import CPU_COUNT
+from dask.utils import parse_bytes
+from distributed import Client, Future, KilledWorker, LocalCluster
+from distributed.system import MEMORY_LIMIT
+from threadpoolctl import threadpool_limits
+
+from fraudsieve import __version__
+from fraudsieve.errors import InputError, StorageError, quoted
+from fraudsieve.settings import ClusterSettings
+from fraudsieve.tasks import progress
+from fraudsieve.tasks.storage import Location
+
+T = TypeVar("T")
+R = TypeVar("R")
+_BASE_MEMORY, _WORKER_MEMORY = 600e6, 300e6
+_MERGED_AT_ONCE = 6
+_CONFIG = {
+    # Tasks stream their rows, so there is nothing to spill and a paused worker would never resume.
+    **{f"distributed.worker.memory.{limit}": False for limit in ("target", "spill", "pause")},
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.large-graph-warning-threshold": "1GB",
+    "distributed.diagnostics.nvml": False,
+    "distributed.diagnostics.computations.max-history": 0,
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+}
+
+
+class Cluster:
+    def __init__(self, client: Client, settings: ClusterSettings) -> None:
+        self.client, self._settings = client, settings
+        self.threads: int = max(sum(client.nthreads().values()), 1)
+
+    def each(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[int, R]]:
+        """Each item's position and result, as they finish. Few are in flight, so results cannot pile up."""
+        # Sent as bytes, which Dask does not search through; and as a task, which it repeats if a worker is lost.
+        shared = self.client.submit(bytes, pickle.dumps(function), pure=False)
+        waiting, running = enumerate(items), {}
+        finished: SimpleQueue[Future[Any]] = SimpleQueue()
+        with progress.steps(len(items)) as advance:
+            for _ in items:
+                for at, item in islice(waiting, max(4 * self.threads - len(running), 0)):
+                    future = self.client.submit(_guarded, shared, pickle.dumps(item), pure=False)
+                    running[future.key] = at
+                    future.add_done_callback(finished.put)
+                future = self._next(finished)
+                advance()
+                yield running.pop(future.key), _result(future)
+
+    def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        results = dict(self.each(function, items))
+        return [results[at] for at in range(len(items))]
+
+    def _next(self, finished: SimpleQueue[Future[Any]]) -> Future[Any]:
+        staffed = time.monotonic()
+        while time.monotonic() - staffed < max(self._settings.wait, 2):
+            try:
+                return finished.get(timeout=1)
+            except Empty:
+                if threads := sum(self.client.nthreads().values()):
+                    staffed, self.threads = time.monotonic(), threads
+        raise StorageError(f"the cluster has had no worker for {self._settings.wait:g} s; start one and run again")
+
+    def require_visible(self, location: Location) -> None:
+        if self._settings.scheduler:
+            for worker, problem in self.client.run(_why_unseen, location).items():
+                if problem:
+                    raise InputError(
+                        f"worker {worker} cannot see {location} ({problem}). Every worker needs the same paths, or "
+                        "the same bucket and its own credentials"
+                    )
+
+
+def folded(results: Iterable[R], merge: Callable[[Sequence[R]], R]) -> R | None:
+    """The results merged a few at a time, so that memory does not grow with their number. None if there are none."""
+    held: list[R] = []
+    for result in results:
+        held.append(result)
+        if len(held) == _MERGED_AT_ONCE:
+            held = [merge(held)]
+    return merge(held) if held else None
+
+
+def _guarded(function: bytes, item: bytes) -> Any:
+    """Returns the errors that users should read, because a worker logs a traceback for each that is raised."""
+    try:
+        return pickle.loads(function)(pickle.loads(item))
+    except (InputError, StorageError) as error:
+        return type(error)(str(error))
+
+
+def _result(future: Any) -> Any:
+    try:
+        result = future.result()
+    except KilledWorker:
+        raise StorageError("workers keep dying, most likely for lack of memory; raise --memory-limit") from None
+    if isinstance(result, InputError | StorageError):
+        raise result
+    return result
+
+
+def _why_unseen(location: Location) -> str | None:
+    try:
+        return None if location.details() else "no such file"
+    except (InputError, StorageError) as error:
+        return str(error)
+
+
+@contextmanager
+def connect(settings: ClusterSettings) -> Iterator[Cluster]:
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set(_CONFIG))
+        # The workers are the parallelism; BLAS threads would only compete with them.
+        stack.enter_context(threadpool_limits(1))
+        if settings.scheduler:
+            client = stack.enter_context(_joined(settings.scheduler, settings.wait))
+            _require_package(client, settings)
+        else:
+            client = stack.enter_context(Client(stack.enter_context(_local(settings)), set_as_default=False))
+        yield Cluster(client, settings)
+
+
+def _local(settings: ClusterSettings) -> LocalCluster:
+    workers = settings.workers or max(1, min(CPU_COUNT, int((MEMORY_LIMIT - _BASE_MEMORY) / _WORKER_MEMORY)))
+    try:
+        limit = parse_bytes(settings.memory_limit) if settings.memory_limit else None
+    except ValueError:
+        limit = 0
+    if limit is not None and limit < _BASE_MEMORY:
+        raise InputError(f"--memory-limit {quoted(settings.memory_limit)} must be a size of 600MB or more, such as 2GB")
+    # Threads start at once and share the imports, but only a process can be held to a limit.
+    processes = settings.processes or limit is not None
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        processes=processes,
+        memory_limit=limit,
+        host="127.0.0.1",
+        protocol="tcp://",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def _joined(address: str, seconds: float) -> Client:
+    try:
+        return Client(address, timeout=seconds, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(f"no Dask scheduler answers at {address}; start one, or leave out --scheduler") from None
+
+
+def _require_package(client: Client, settings: ClusterSettings) -> None:
+    try:
+        client.wait_for_workers(settings.workers or 1, timeout=settings.wait)
+    except TimeoutError:
+        raise InputError(
+            f"the scheduler at {settings.scheduler} has fewer than {settings.workers or 1} worker(s) after "
+            f"{settings.wait:g} s; start them, or raise cluster.wait"
+        ) from None
+    # A function of the standard library, which a worker can run without this package.
+    for worker, version in client.run(importlib.metadata.version, "fraudsieve", on_error="return").items():
+        if version != __version__:
+            has = f"has fraudsieve {version}" if isinstance(version, str) else "does not have fraudsieve installed"
+            raise InputError(f"worker {worker} {has}; install fraudsieve {__version__} on every worker")

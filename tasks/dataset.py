@@ -1,0 +1,130 @@
+"""Labelled data that is ready for passes over it: its columns settled and its rows counted."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fraudsieve.census import Census, Histogram
+from fraudsieve.data import roles, times
+from fraudsieve.data.labels import require_two_classes
+from fraudsieve.data.layout import Layout, named_layout
+from fraudsieve.errors import InputError, quoted
+from fraudsieve.settings import Columns
+from fraudsieve.splitting import Count, Span
+from fraudsieve.tasks import passes
+from fraudsieve.tasks.cluster import Cluster, folded
+from fraudsieve.tasks.files import Part
+from fraudsieve.tasks.passes import Fold, Scan
+from fraudsieve.tasks.source import Source, Window
+
+_SURVEYED_PARTS = 4
+_SURVEYED_ROWS, _SURVEYED_CELLS = 8_000, 500_000
+
+
+@dataclass(frozen=True)
+class Dataset:
+    source: Source
+    layout: Layout
+    census: Census
+    extents: tuple[tuple[float, float], ...]
+    """The lowest and highest key in each part, by which a pass skips parts."""
+
+    @classmethod
+    def count(cls, cluster: Cluster, source: Source, layout: Layout) -> Dataset:
+        extents = [(np.inf, -np.inf)] * len(source.parts)
+
+        def noted(at: int, census: Census) -> Census:
+            extents[at] = census.histogram.extent
+            return census
+
+        results = cluster.each(partial(passes.census, layout), source.parts)
+        census = folded((noted(at, census) for at, census in results if census), Census.merge)
+        if census is None or (layout.window and not census.labels):
+            raise no_rows(source, layout.window)
+        if census.untimed and not census.labels:
+            raise InputError(
+                f"the time column {quoted(layout.time)} is empty; name another with --time, or --time none"
+            )
+        require_two_classes(census.labels, layout.label, layout.positive)
+        return cls(source, layout, census, tuple(extents))
+
+    @property
+    def histogram(self) -> Histogram:
+        return self.census.histogram
+
+    def size(self, span: Span | None = None) -> Count:
+        return (span or Span()).count(self.histogram)
+
+    def parts(self, span: Span) -> list[Part]:
+        return [part for part, extent in zip(self.source.parts, self.extents, strict=True) if span.touches(extent)]
+
+    def fold(
+        self, cluster: Cluster, span: Span, folds: Sequence[Fold[Any]], columns: Sequence[str | None]
+    ) -> list[Any]:
+        """One pass over the span's rows, which gives the result of each fold."""
+        work = partial(passes.run_folds, Scan(self.layout, span, columns), folds)
+        results = (result for _, result in cluster.each(work, self.parts(span)) if result)
+        merged = folded(results, partial(passes.merge_folds, folds))
+        if merged is None:
+            raise InputError(f"{self.source} changed while it was being read; run again")
+        return merged
+
+
+def no_rows(source: Source, window: Window) -> InputError:
+    if window:
+        start, end = (times.shown(each, dated=True) for each in window)
+        return InputError(f"{source} has no labelled row from {start} to {end}; check the window settings and --as-of")
+    return InputError(f"{source} holds no rows; check the path and the export")
+
+
+def layout_of(cluster: Cluster, source: Source, columns: Columns, seed: int, window: Window = None) -> Layout:
+    """The named columns, and how the times are written."""
+    if not source.files:
+        raise no_rows(source, window)
+    layout = replace(named_layout(columns, source.columns, str(source)), seed=seed)
+    source.require([layout.label, layout.time, layout.card, layout.weight])
+    if layout.time:
+        layout = replace(layout, clock=_clock(cluster, source, layout, columns))
+    if window and not (layout.time and layout.clock.dated):
+        raise InputError("a window needs a time column that holds dates; name one with --time")
+    return replace(layout, window=window)
+
+
+def _clock(cluster: Cluster, source: Source, layout: Layout, columns: Columns) -> times.Clock:
+    found = (cluster.map(partial(passes.clocks, layout, columns), [part])[0] for part in source.parts)
+    clocks = next(filter(None, found), [times.Clock()])
+    if len(clocks) == 1:
+        return clocks[0]
+    by_part = cluster.map(partial(passes.objections, [replace(layout, clock=clock) for clock in clocks]), source.parts)
+    objections = [next(filter(None, each), "") for each in zip(*by_part, strict=True)]
+    if all(objections):
+        raise InputError("\n".join(objections))
+    if not any(objections):
+        options = " or ".join(f"--set columns.time_format='{clock.format}'" for clock in clocks)
+        raise InputError(
+            f"{source.files[0].entry.location}: in column {quoted(layout.time)} every date reads both day first "
+            f"and month first; say which with {options}"
+        )
+    return clocks[objections.index("")]
+
+
+def survey(
+    cluster: Cluster, source: Source, layout: Layout, columns: Columns, parts: Sequence[Part], span: Span
+) -> tuple[Layout, list[roles.Role]]:
+    """Finds the features, from a few rows of a few of the parts."""
+    names = roles.candidates(layout, columns, source.columns, str(source))
+    chosen = [parts[at] for at in np.unique(np.linspace(0, len(parts) - 1, _SURVEYED_PARTS).round().astype(int))]
+    most = min(_SURVEYED_ROWS, _SURVEYED_CELLS // max(len(names), 1)) * _SURVEYED_PARTS // len(chosen)
+    found = [
+        each for part in cluster.map(partial(passes.survey, Scan(layout, span, names), most), chosen) for each in part
+    ]
+    if not found:
+        raise InputError(f"{source} has no labelled row to train on; check the label column {quoted(layout.label)}")
+    batches, time = zip(*found, strict=True)
+    rows = roles.Survey(batches, np.concatenate(time) if layout.time else None, sum(part.rows for part in source.parts))
+    return roles.assign(layout, columns, source.columns, source.filing, rows, str(source))

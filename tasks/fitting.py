@@ -1,0 +1,87 @@
+"""The stages that work on the gathered sample: SMOTE, tuning and the fits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from fraudsieve.errors import InputError
+from fraudsieve.learn import fit as fitting
+from fraudsieve.learn import tuning
+from fraudsieve.learn.fit import Fit
+from fraudsieve.learn.recipe import Recipe
+from fraudsieve.learn.sample import Sample
+from fraudsieve.learn.smote import oversample
+from fraudsieve.sampling import Kept
+from fraudsieve.settings import Settings
+from fraudsieve.splitting import Count
+from fraudsieve.tasks.cluster import Cluster
+from fraudsieve.tasks.sampling import Scale
+from fraudsieve.tasks.splitting import Prepared
+from fraudsieve.tasks.stage import stage
+
+
+@dataclass(frozen=True)
+class Samples:
+    """A sample of the training rows, and the same without the validation rows."""
+
+    train: Sample
+    fit: Sample
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, kept: Kept, prepared: Prepared, amount_scale: Scale) -> Samples:
+        train = kept.sample(prepared.layout, amount_scale)
+        fit = train.take(prepared.split.fit.holds(kept.rows["key"], kept.fraud))
+        if fit.y.all() or not fit.y.any():
+            raise InputError(
+                "the sample holds only one class before the validation rows; gather more rows (see the undersample "
+                "settings), and check that columns.weight is not zero for a whole class"
+            )
+        return cls(train, fit)
+
+    @property
+    def count(self) -> Count:
+        return Count(len(self.train.y), int(self.train.y.sum()))
+
+
+@dataclass(frozen=True)
+class Learned:
+    """The model, and its twin: the same recipe without the validation rows, which can be judged on them."""
+
+    final: Fit
+    twin: Fit
+    recipe: Recipe
+    notes: Sequence[str]
+
+
+@stage
+def smote(samples: Samples, recipe: Recipe, seed: int) -> Samples:
+    """Add synthetic frauds, each between two real ones."""
+    (train, notes), (fit, _) = (oversample(sample, recipe, seed) for sample in (samples.train, samples.fit))
+    return Samples(train, fit, notes)
+
+
+@stage
+def first_fit(samples: Samples, recipe: Recipe, seed: int) -> Fit:
+    """Fit the small model that the sieve uses."""
+    return fitting.fit_first(samples.fit, recipe, seed)
+
+
+@stage
+def tune(cluster: Cluster, samples: Samples, settings: Settings) -> tuning.Tuning:
+    """Choose the settings left at "auto", by cross-validation inside the training rows."""
+
+    def run(function: Callable[[Sample, Any], Any], jobs: Sequence[Any]) -> list[Any]:
+        return cluster.map(partial(function, samples.train), jobs)
+
+    return tuning.tune(samples.train, settings.model, settings.smote, settings.tuning, settings.seed, run)
+
+
+@stage
+def fit(cluster: Cluster, samples: Samples, recipe: Recipe, seed: int) -> Learned:
+    """Fit the class-weighted SVC, with and without the validation rows."""
+    final, twin = cluster.map(partial(fitting.fit, recipe=recipe, seed=seed), [samples.train, samples.fit])
+    return Learned(final, twin, recipe, [*samples.notes, *final.notes])

@@ -1,0 +1,148 @@
+"""What workers do with one part of the data. Nothing here imports Prefect, so workers need not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from fraudsieve.census import Census, Histogram
+from fraudsieve.checks.profile import Profile
+from fraudsieve.data import cells, features, times
+from fraudsieve.data.batch import Batch, Floats
+from fraudsieve.data.labels import Labels
+from fraudsieve.data.layout import Layout
+from fraudsieve.data.rows import Rows
+from fraudsieve.data.times import Clock
+from fraudsieve.errors import InputError
+from fraudsieve.judge.outcome import losses
+from fraudsieve.judge.promotion import Pair
+from fraudsieve.judge.tally import Tally, rounded
+from fraudsieve.learn.svc import Svc
+from fraudsieve.model import Model
+from fraudsieve.sampling import Draw, Kept
+from fraudsieve.settings import Columns
+from fraudsieve.splitting import Span
+from fraudsieve.tasks.cluster import folded
+from fraudsieve.tasks.files import Part
+from fraudsieve.tasks.source import read
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Fold(Generic[R]):
+    """A small result from each batch of rows, and the way to make one of several."""
+
+    each: Callable[[Rows], R]
+    merge: Callable[[Sequence[R]], R]
+
+
+@dataclass(frozen=True)
+class Scan:
+    """The rows of a span, with the named columns and those that the split needs."""
+
+    layout: Layout
+    span: Span
+    columns: Sequence[str | None] = ()
+
+    def batches(self, part: Part) -> Iterator[Batch]:
+        keys = [self.layout.time] if self.layout.time else self.layout.feature_names
+        return read(part.pieces, list(dict.fromkeys([self.layout.label, *keys, *self.columns])))
+
+    def rows(self, part: Part) -> Iterator[Rows]:
+        return filter(len, (self.span.select(Rows.read(batch, self.layout)) for batch in self.batches(part)))
+
+
+def run_folds(scan: Scan, folds: Sequence[Fold[Any]], part: Part) -> list[Any] | None:
+    """Several folds in one reading of the part."""
+    return folded(
+        ([fold.each(rows) for fold in folds] for rows in scan.rows(part)), lambda held: merge_folds(folds, held)
+    )
+
+
+def merge_folds(folds: Sequence[Fold[Any]], held: Sequence[list[Any]]) -> list[Any]:
+    return [fold.merge(results) for fold, results in zip(folds, zip(*held, strict=True), strict=True)]
+
+
+def clocks(layout: Layout, settings: Columns, part: Part) -> list[Clock]:
+    """The ways to read the first times in the part; none if it has no time."""
+    name = layout.time or ""
+    for batch in read(part.pieces, [name, layout.label]):
+        known = cells.filled(cells.decoded(batch.column(name))) & ~Labels.read(
+            batch, layout.label, layout.positive
+        ).equal("")
+        if known.any():
+            return batch.filter(known).read(
+                name, lambda column, decimal: times.candidates(column[:1000], decimal, settings)
+            )
+    return []
+
+
+def objections(layouts: Sequence[Layout], part: Part) -> list[str]:
+    """For each layout, the first time in the part that its clock cannot read, or ""."""
+    found = [""] * len(layouts)
+    for batch in read(part.pieces, [layouts[0].time, layouts[0].label]):
+        for at, layout in enumerate(layouts):
+            try:
+                if not found[at]:
+                    Rows.read(batch, layout)
+            except InputError as error:
+                found[at] = str(error)
+    return found
+
+
+def census(layout: Layout, part: Part) -> Census | None:
+    return folded((Census.of(batch, layout) for batch in Scan(layout, Span()).batches(part)), Census.merge)
+
+
+def histogram(rows: Rows) -> Histogram:
+    return Histogram.of(rows.keys, rows.fraud)
+
+
+def survey(scan: Scan, most: int, part: Part) -> list[tuple[Batch, Floats]]:
+    """About `most` rows from across the part, with their times."""
+    generator, found = np.random.default_rng(0), []
+    for rows in scan.rows(part):
+        few = rows.where(generator.random(len(rows)) < most / part.rows)
+        table = pa.table(
+            [cells.decoded(column.combine_chunks()) for column in few.batch.table.columns], few.batch.table.column_names
+        )
+        found.append((replace(few.batch, table=table), few.time))
+    return found
+
+
+def amounts(scan: Scan, part: Part) -> Floats:
+    """As one column, at the precision at which the model sees them."""
+    found = [rows.amounts() for rows in scan.rows(part)]
+    return (
+        np.concatenate([np.empty(0), *(each for each in found if each is not None)]).astype("f").astype(float)[:, None]
+    )
+
+
+def keep(draw: Draw, span: Span, rows: Rows) -> Kept:
+    return draw.keep(span.select(rows))
+
+
+def profile(share: float, rows: Rows) -> Profile:
+    return Profile.of(rows, share)
+
+
+def tally(svc: Svc, fraud_cost: float, rows: Rows) -> Tally:
+    return Tally.of(rounded(svc.score(rows.matrix)), rows.fraud, losses(rows, fraud_cost))
+
+
+def pair(new: Model, current: Model, rows: Rows) -> Pair:
+    """Both models on those of the rows that the current one was not trained on."""
+    seen = current.exposure
+    if seen.until is not None:
+        rows = rows.where(rows.time > seen.until)
+    elif seen.below is not None:
+        hashes = features.content_hash(
+            features.read_values(rows.batch, seen.hashed), [f.name for f in seen.hashed], len(rows)
+        )
+        rows = rows.where(Span(start=seen.below).holds(features.uniform(hashes, "split", seen.seed), rows.fraud))
+    return Pair.of(new.scores(rows.matrix), current.scores(current.matrix(rows.batch)), rows.fraud)

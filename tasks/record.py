@@ -1,0 +1,100 @@
+"""Assembles `metrics.json` from what the stages hand over."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from fraudsieve import __version__, model_file
+from fraudsieve.checks.counts import timeline
+from fraudsieve.checks.finding import Finding
+from fraudsieve.data.times import shown
+from fraudsieve.learn.tuning import Tuning
+from fraudsieve.settings import Settings
+from fraudsieve.splitting import Count
+from fraudsieve.tasks import progress
+from fraudsieve.tasks.dataset import Dataset
+from fraudsieve.tasks.fitting import Learned
+from fraudsieve.tasks.listing import Listing, digest
+from fraudsieve.tasks.sampling import Gathered
+from fraudsieve.tasks.storage import Location
+
+Record = dict[str, Any]
+_LIBRARIES = ("dask", "dask-ml", "imbalanced-learn", "numpy", "pandas", "prefect", "pyarrow", "scikit-learn")
+
+
+@cache
+def versions() -> dict[str, str]:
+    """`source` tells apart installs from different commits of one version."""
+    folders = (Path(model_file.__file__).parent, Path(__file__).parent)
+    source = digest([file.read_bytes() for folder in folders for file in sorted(folder.rglob("*.py"))])[:12]
+    libraries = {name: metadata.version(name) for name in _LIBRARIES}
+    return {"fraudsieve": __version__, "source": source, "python": platform.python_version(), **libraries}
+
+
+def run_key(listings: Sequence[Listing | None], settings: Settings) -> str:
+    """Equal for runs of the same input, settings and version."""
+    inputs = [(listing.location, listing.fingerprint) for listing in listings if listing]
+    return digest((inputs, settings.of_the_run() | {"paths": None}, versions()))
+
+
+def header(kind: str, folder: Location | None, settings: Settings) -> Record:
+    run = {
+        "id": folder and folder.name,
+        "path": folder and folder.url,
+        "created": datetime.now(UTC).isoformat(),
+        "seed": settings.seed,
+        "versions": versions(),
+        "stage_seconds": progress.stage_seconds(),
+    }
+    return {"kind": kind, "run": run}
+
+
+def data_section(data: Dataset) -> Record:
+    layout, dated = data.layout, data.layout.clock.dated
+    return {
+        "path": str(data.source),
+        "files": len(data.source.listing.entries),
+        **asdict(data.size()),
+        "unlabelled_rows": data.census.unlabelled,
+        "rows_without_time": data.census.untimed,
+        "files_fingerprint": data.source.listing.fingerprint[:16],
+        "time_column": layout.time,
+        "dated": bool(layout.time and dated),
+        "window": layout.window and [shown(end, dated) for end in layout.window],
+        "timeline": timeline(data.histogram, dated) if layout.time else [],
+    }
+
+
+def findings_section(findings: Sequence[Finding]) -> Record:
+    return {"findings": [asdict(finding) for finding in findings]}
+
+
+def prepared_sections(gathered: Gathered, findings: Sequence[Finding]) -> Record:
+    prepared = gathered.prepared
+    data = data_section(prepared.data) | {
+        "fingerprint": f"{gathered.profile.checksum:016x}",
+        "test_path": prepared.separate_test and str(prepared.separate_test.source),
+        "split": {name: asdict(count) for name, count in prepared.counts.items()},
+    }
+    return {"data": data, "columns": [asdict(role) for role in prepared.roles], **findings_section(findings)}
+
+
+def learned_sections(learned: Learned, counts: Mapping[str, Count], tuning: Tuning | None) -> Record:
+    model = {
+        "recipe": asdict(learned.recipe),
+        "converged": learned.final.converged,
+        "iterations": learned.final.iterations,
+    }
+    return {
+        "stages": [{"stage": name, "legitimate": n.legitimate, "frauds": n.frauds} for name, n in counts.items()],
+        "model": model,
+        "tuning": [asdict(trial) for trial in tuning.trials] if tuning else [],
+        "notes": list(dict.fromkeys([*(tuning.notes if tuning else ()), *learned.notes])),
+    }

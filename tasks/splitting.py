@@ -1,0 +1,167 @@
+"""The stages that open the data and split it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from fraudsieve.census import Histogram
+from fraudsieve.checks import counts
+from fraudsieve.checks.finding import Finding, stop_on_errors, worst_first
+from fraudsieve.data.features import Feature, require_features
+from fraudsieve.data.layout import Layout, matching
+from fraudsieve.data.roles import Role
+from fraudsieve.errors import InputError
+from fraudsieve.model import Model
+from fraudsieve.settings import Columns, Settings
+from fraudsieve.splitting import Count, Span, Split, by_time, stratified
+from fraudsieve.tasks import passes, progress
+from fraudsieve.tasks.cluster import Cluster
+from fraudsieve.tasks.dataset import Dataset, layout_of, survey
+from fraudsieve.tasks.listing import Listing
+from fraudsieve.tasks.source import Source, Window
+from fraudsieve.tasks.stage import stage
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """The data after the split."""
+
+    data: Dataset
+    split: Split
+    roles: Sequence[Role]
+    kept: frozenset[str]
+    """The keys of the columns that the user insists on."""
+    separate_test: Dataset | None = None
+
+    @property
+    def layout(self) -> Layout:
+        return self.data.layout
+
+    @property
+    def test(self) -> tuple[Dataset, Span]:
+        if self.separate_test is None:
+            return self.data, self.split.test
+        layout = replace(self.separate_test.layout, features=self.layout.features, hashed=self.layout.hashed)
+        return replace(self.separate_test, layout=layout), Span()
+
+    @property
+    def counts(self) -> dict[str, Count]:
+        data, span = self.test
+        return {
+            "fit": self.data.size(self.split.fit),
+            "validation": self.data.size(self.split.validation),
+            "test": data.size(span),
+        }
+
+    def findings(self) -> Iterator[Finding]:
+        layout = self.layout
+        yield from counts.class_counts(self.counts, layout.time is not None)
+        for data in filter(None, (self.data, self.separate_test)):
+            yield from data.source.findings(layout.feature_names, self.kept)
+            yield from counts.left_out(data.census, layout, str(data.source))
+        if not layout.time:
+            yield from () if self.separate_test else counts.random_split(self.roles)
+            return
+        yield from counts.rate_jump(counts.timeline(self.data.histogram, layout.clock.dated))
+        if self.separate_test:
+            yield from counts.overlap(
+                self.separate_test.histogram.extent[0], self.data.histogram.extent[1], layout.clock.dated
+            )
+
+
+@stage
+def load(cluster: Cluster, listing: Listing, settings: Settings, window: Window = None) -> Source:
+    """Read every file's schema, and divide the files into parts."""
+    for entry in listing.entries[:1]:
+        cluster.require_visible(entry.location)
+    return Source.open(cluster, listing, settings, window)
+
+
+@stage
+def split(
+    cluster: Cluster, source: Source, test: Source | None, settings: Settings, window: Window, *, strict: bool = True
+) -> Prepared:
+    """Set the test and validation rows aside, and find the features. If `strict`, a finding that is an error stops it."""
+    layout = layout_of(cluster, source, settings.columns, settings.seed, window)
+    data, cuts, roles = (_by_time if layout.time else _stratified)(cluster, source, layout, settings, test is not None)
+    kept = frozenset(matching(settings.columns.keep, source.columns, "--keep", str(source)))
+    prepared = Prepared(data, cuts, roles, kept)
+    if test:
+        named = {"time": layout.time, "amount": layout.amount, "weight": None, "id": (), "exclude": ()}
+        columns = settings.columns.model_copy(update=named)
+        prepared = replace(prepared, separate_test=labelled(cluster, test, columns, data.layout.features))
+    if strict:
+        stop_on_errors(prepared.findings())
+    return prepared
+
+
+@stage
+def count_labels(
+    cluster: Cluster, source: Source, model: Model, settings: Settings, window: Window
+) -> tuple[Dataset, list[Finding]]:
+    """Count the rows that a stored model is to be judged on, and say what is wrong with them."""
+    data = labelled(
+        cluster,
+        source,
+        settings.columns.model_copy(update={"id": (), "exclude": (), "weight": None}),
+        model.features,
+        window,
+    )
+    layout, until = data.layout, model.exposure.until
+    findings = [
+        *counts.class_counts({"test": data.size()}, timed=False),
+        *source.findings(layout.feature_names, matching(settings.columns.keep, source.columns, "--keep", str(source))),
+        *counts.left_out(data.census, layout, str(source)),
+        *(
+            counts.overlap(data.histogram.extent[0], until, layout.clock.dated)
+            if layout.time and until is not None
+            else ()
+        ),
+    ]
+    return data, announced(findings)
+
+
+def announced(findings: Iterable[Finding]) -> list[Finding]:
+    """Stops on errors, and tells the other findings."""
+    ordered = worst_first(findings)
+    stop_on_errors(ordered)
+    for finding in ordered:
+        progress.tell(f"{finding.severity}: {finding}")
+    return ordered
+
+
+def labelled(
+    cluster: Cluster, source: Source, columns: Columns, features: Sequence[Feature], window: Window = None
+) -> Dataset:
+    """Data to be judged on, with features that were found elsewhere."""
+    layout = layout_of(cluster, source, columns, 0, window)
+    require_features(features, source.columns, str(source))
+    data = Dataset.count(cluster, source, layout)
+    return replace(data, layout=replace(layout, features=tuple(features)))
+
+
+def _by_time(
+    cluster: Cluster, source: Source, layout: Layout, settings: Settings, test_apart: bool
+) -> tuple[Dataset, Split, list[Role]]:
+    data = Dataset.count(cluster, source, layout)
+
+    def zoom(span: Span) -> Histogram:
+        return data.fold(cluster, span, [passes.Fold(passes.histogram, Histogram.merge)], ())[0]  # type: ignore[no-any-return]
+
+    cuts, histogram = by_time(data.histogram, settings.split, test_apart, zoom)
+    data = replace(data, census=replace(data.census, histogram=histogram))
+    # With no training row the run stops on its counts, and the columns are only surveyed to be listed.
+    span = cuts.train if data.size(cuts.train).rows else Span()
+    layout, roles = survey(cluster, source, layout, settings.columns, data.parts(span), span)
+    return replace(data, layout=layout), cuts, roles
+
+
+def _stratified(
+    cluster: Cluster, source: Source, layout: Layout, settings: Settings, test_apart: bool
+) -> tuple[Dataset, Split, list[Role]]:
+    if settings.split.gap:
+        raise InputError("split.gap needs a time column; name one with --time")
+    layout, roles = survey(cluster, source, layout, settings.columns, source.parts, Span())
+    data = Dataset.count(cluster, source, layout)
+    return data, stratified(data.histogram, settings.split, test_apart), roles
