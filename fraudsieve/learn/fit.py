@@ -3,16 +3,24 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.svm import SVC, LinearSVC
 
-from fraudsieve.learn.recipe import Recipe
+from fraudsieve.learn.exact import Exact
+from fraudsieve.learn.features import Features, learn_features
+from fraudsieve.learn.landmarks import Landmarks
+from fraudsieve.learn.recipe import Recipe, default_recipe
 from fraudsieve.learn.sample import Sample
+from fraudsieve.learn.settings import ModelSettings, SmoteSettings
 from fraudsieve.learn.svc import Svc
+
+_FIRST_MODEL = ModelSettings(transform="standard", centres=24, kernel_signals=10, rules=16, pairs=2, smoothing=0)
+_FIRST_C = 0.2
+_FIRST_BALANCE = 0.6
+_FIRST_ROWS = 16_000
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A model and how its fit went."""
+    """A model, and how its fit went."""
 
     svc: Svc
     converged: bool
@@ -21,34 +29,34 @@ class Fit:
 
 
 def fit(sample: Sample, recipe: Recipe, seed: int) -> Fit:
-    """Fit the recipe to a sample that `oversample` has already seen."""
-    rng, f, y = np.random.default_rng(seed), np.float32, sample.y.astype(int)
-    x = np.nan_to_num(sample.x).astype(float)
-    d = x.shape[1]
-    mean, scale = (np.zeros(d), np.ones(d)) if recipe.transform == "none" else (x.mean(0), x.std(0) + 1e-9)
-    pick = np.concatenate([rng.permutation(np.flatnonzero(y == k))[: recipe.centres // 2] for k in (0, 1)])
-    zero, gamma = np.zeros(d, f), np.array(recipe.gamma or 0.3 / d, f)
-    svc = Svc(mean.astype(f), scale.astype(f), np.zeros((0, d), f), zero[:0], zero, gamma, np.array(0, f))
-    z = svc.scaled(sample.x)
-    choice = recipe.class_weight
-    weights = choice if isinstance(choice, dict) else {"auto": {1: 3}, "none": None, "balanced": "balanced"}[choice]
-    if recipe.solver == "exact":
-        model = SVC(C=recipe.c, kernel=recipe.kernel, gamma=float(gamma), class_weight=weights)
-        model.fit(z, y, sample_weight=sample.weight)
-        if recipe.kernel == "linear":
-            svc = replace(svc, linear=model.coef_[0].astype(f))
-        else:
-            svc = replace(svc, centres=z[model.support_], coefficients=model.dual_coef_[0].astype(f))
-    else:
-        svc = replace(svc, centres=z[pick])
-        values, vectors = np.linalg.eigh(svc.kernel(z[pick]).astype(float))
-        whiten = vectors / np.sqrt(np.maximum(values, 1e-4))
-        model = LinearSVC(C=recipe.c, class_weight=weights, dual=False, tol=1e-2)
-        model.fit(svc.kernel(z) @ whiten, y, sample_weight=sample.weight)
-        svc = replace(svc, coefficients=(whiten @ model.coef_[0]).astype(f))
-    return Fit(replace(svc, intercept=np.array(model.intercept_[0], f)), True, int(np.max(model.n_iter_)), ())
+    """Fit the recipe to a sample that has been through `oversample`."""
+    sample = weighted_rows(sample)
+    features = learn_features(sample, recipe, np.random.default_rng(seed))
+    svc, converged, iterations = prepare(sample, features, recipe, seed).fit(recipe)
+    notes = []
+    if recipe.solver == "exact" and len(sample.y) > recipe.exact_rows:
+        notes.append(f"The exact solver took a weighted subsample of {recipe.exact_rows:,} of {len(sample.y):,} rows.")
+    if not converged:
+        notes.append(f"The SVC had not converged after {iterations} iterations; raise max_iterations or lower c.")
+    return Fit(svc, converged, iterations, tuple(notes))
 
 
 def fit_first(sample: Sample, recipe: Recipe, seed: int) -> Fit:
-    """The small, rough model for the sieve."""
-    return fit(sample, replace(recipe, solver="landmarks", centres=48), seed)
+    """The small, rough model for the sieve. Its margin decides what is kept, so it ignores the user's costs."""
+    rough = default_recipe(_FIRST_MODEL, SmoteSettings())
+    rough = replace(rough, c=_FIRST_C, balance=_FIRST_BALANCE, max_iterations=recipe.max_iterations)
+    return fit(weighted_rows(sample).thin(_FIRST_ROWS, np.random.default_rng(seed)), rough, seed)
+
+
+def prepare(sample: Sample, features: Features, recipe: Recipe, seed: int) -> Landmarks | Exact:
+    """The recipe's solver, with the work done that does not depend on C, the class weight or the smoothing."""
+    solver = Exact if recipe.solver == "exact" else Landmarks
+    return solver(sample, features, recipe, np.random.default_rng(seed))
+
+
+def weighted_rows(sample: Sample) -> Sample:
+    """The rows that count for something."""
+    sample = sample if sample.weight.all() else sample.take(sample.weight > 0)
+    if sample.y.all() or not sample.y.any():
+        raise ValueError("an SVC needs both frauds and legitimate rows with a weight above zero")
+    return sample

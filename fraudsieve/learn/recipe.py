@@ -12,10 +12,18 @@ class Recipe:
     solver: Solver
     kernel: Kernel
     c: float
-    gamma: float | None
+    gamma: float
+    relative_gamma: bool
+    """Whether gamma is to be divided by the summed variance of the kernel's inputs."""
     class_weight: ClassWeight
+    balance: float
+    """What a class weight of "auto" stands for: from 0, unweighted, to 1, both classes weigh the same."""
     transform: Transform
+    smoothing: float
     centres: int
+    kernel_signals: int
+    rules: int
+    pairs: int
     max_iterations: int
     exact_rows: int
     smote_factor: float
@@ -23,18 +31,32 @@ class Recipe:
     smote_share_weight: bool
     smote_max_rows: int
 
+    @property
+    def learns_features(self) -> bool:
+        """Only the landmark RBF model has pairs, rules and relevance; the others are the textbook SVC."""
+        return self.solver == "landmarks" and self.kernel == "rbf"
+
 
 def default_recipe(model: ModelSettings, smote: SmoteSettings) -> Recipe:
     """The recipe that tuning starts from."""
     factor = 2.0 if smote.factor == "auto" else smote.factor
+    smoothing = 0.4 if model.smoothing == "auto" else model.smoothing
+    exact = model.solver == "exact"
     return Recipe(
         solver=model.solver,
         kernel=model.kernel,
-        c=1.0 if model.c == "auto" else model.c,
-        gamma=None if model.gamma == "auto" else model.gamma,
+        c=0.6 if model.c == "auto" else model.c,
+        gamma=0.35 if model.gamma == "auto" else model.gamma,
+        relative_gamma=model.gamma == "auto",
         class_weight=model.class_weight,
-        transform="standard" if model.transform == "auto" else model.transform,
+        # The plain hinge ignores a class that is nowhere the majority, so it needs more help than the squared one.
+        balance=0.5 if exact else 0.1,
+        transform="log" if model.transform == "auto" else model.transform,
+        smoothing=0.0 if exact else smoothing,
         centres=model.centres,
+        kernel_signals=model.kernel_signals,
+        rules=model.rules,
+        pairs=model.pairs,
         max_iterations=model.max_iterations,
         exact_rows=model.exact_rows,
         smote_factor=factor if smote.enabled else 1.0,

@@ -40,3 +40,39 @@ class Sample:
             order=self.order[rows],
             synthetic=self.synthetic[rows],
         )
+
+    @property
+    def fraud_weight(self) -> float:
+        return float(self.weight[self.y].sum())
+
+    @property
+    def odds(self) -> float:
+        """Frauds for each legitimate row in the full data."""
+        return self.fraud_weight / float(self.weight[~self.y].sum())
+
+    def per_fraud(self) -> Self:
+        """Rescaled so that frauds weigh 1 for each real one: evidence then counts the same in any unit of weight."""
+        return replace(self, weight=self.weight * (np.sum(self.y & ~self.synthetic) / self.fraud_weight))
+
+    def draw(self, frauds: int, legitimate: int, rng: np.random.Generator) -> Ints:
+        """Indices of frauds, then of legitimate rows, drawn with replacement as if from the full data."""
+        draws = []
+        for members, count in ((self.y, frauds), (~self.y, legitimate)):
+            weight = self.weight[members]
+            draws.append(rng.choice(np.flatnonzero(members), count, p=weight / weight.sum()))
+        return np.concatenate(draws)
+
+    def thin(self, rows: int, rng: np.random.Generator) -> Self:
+        """At most `rows` rows, with each class's weight kept. The rarer class is cut only if it would fill half."""
+        if len(self.y) <= rows:
+            return self
+        weight = np.zeros(len(self.y))
+        for members in map(np.flatnonzero, (self.y, ~self.y)):
+            others = len(self.y) - len(members)
+            kept = rng.permutation(members)[: max(rows // 2, rows - others)]
+            weight[kept] = self.weight[kept] * (self.weight[members].sum() / self.weight[kept].sum())
+        return replace(self, weight=weight).take(weight > 0)
+
+    def cuts(self, shares: Floats) -> Floats:
+        """The values of `order` below which these shares of the frauds lie."""
+        return np.quantile(self.order[self.y], shares)

@@ -8,7 +8,7 @@ Auto = Literal["auto"]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Solver = Literal["landmarks", "exact"]
 Kernel = Literal["rbf", "linear"]
-Transform = Literal["standard", "log", "rank", "none"]
+Transform = Literal["log", "standard", "none"]
 ClassWeight = Literal["auto", "balanced", "none"] | dict[Annotated[int, Field(ge=0, le=1)], Positive]
 
 
@@ -25,8 +25,16 @@ class ModelSettings(_Section):
     gamma: Positive | Auto = "auto"
     class_weight: ClassWeight = "auto"
     transform: Transform | Auto = "auto"
-    centres: int = Field(default=192, ge=2, le=4096)
-    max_iterations: int = Field(default=50, ge=1)
+    smoothing: Annotated[float, Field(ge=0, le=1)] | Auto = "auto"
+    """The share of a second, strongly regularised fit in the landmark model's weights."""
+    centres: int = Field(default=160, ge=2, le=4096)
+    kernel_signals: int = Field(default=32, ge=1)
+    """How many of the most relevant signals the landmark kernel reads."""
+    rules: int = Field(default=128, ge=0, le=2048)
+    """At most this many learned conjunctions beside the landmark kernel."""
+    pairs: int = Field(default=4, ge=0, le=16)
+    """At most this many learned ratios and crosses of two columns."""
+    max_iterations: int = Field(default=100, ge=1)
     exact_rows: int = Field(default=10_000, ge=10)
 
     @field_validator("class_weight", mode="before")
@@ -40,9 +48,12 @@ class SmoteSettings(_Section):
 
     enabled: bool = True
     factor: Annotated[float, Field(ge=1, allow_inf_nan=False)] | Auto = "auto"
+    """Frauds after SMOTE over frauds before."""
     neighbours: int = Field(default=5, ge=1)
     share_weight: bool = True
-    max_rows: int = Field(default=20_000, ge=1)
+    """Real and synthetic rows share the fraud class's weight; otherwise every synthetic row adds to it."""
+    max_rows: int = Field(default=10_000, ge=1)
+    """At most this many synthetic rows."""
 
 
 class TuningSettings(_Section):
@@ -50,4 +61,5 @@ class TuningSettings(_Section):
 
     enabled: bool = True
     folds: int = Field(default=3, ge=2, le=20)
-    budget: int = Field(default=12, ge=1, le=100)
+    budget: int = Field(default=16, ge=1, le=100)
+    """At most this many candidates, the default recipe among them."""

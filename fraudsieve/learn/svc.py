@@ -1,49 +1,134 @@
-"""The stored model and its scorer."""
+"""The one stored form of a model, whatever solver fitted it, and its scorer."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from fraudsieve.learn.sample import Floats
+from fraudsieve.learn.signals import Bins, Flag, Ratio, Signal, Table, Value, read_signals
+from fraudsieve.learn.terms import Rbf, Rules, Shaping
+
+# Features in one block of rows: enough to hide the cost of a numpy call, few enough to stay in the processor's cache.
+_BLOCK_FEATURES = 2**19
+# BLAS rounds a ragged edge differently, so blocks are padded to whole tiles and a score never depends on its neighbours.
+_TILE = 64
+_KINDS: dict[str, type[Signal]] = {"value": Value, "flag": Flag, "ratio": Ratio, "table": Table}
 
 
 @dataclass(frozen=True, eq=False)
 class Svc:
-    """A kernel expansion over scaled columns."""
+    """A linear decision function over kernel values, shaped signals and rules, in that order in `weights`."""
 
-    mean: Floats
-    scale: Floats
-    centres: Floats
-    coefficients: Floats
-    linear: Floats
-    gamma: Floats
-    intercept: Floats
+    signals: tuple[Signal, ...]
+    shaping: Shaping
+    kernel: Rbf
+    rules: Rules
+    weights: Floats
+    intercept: float
+    typical: Floats
+    """A typical legitimate value for each input column."""
 
-    def scaled(self, x: Floats) -> Floats:
-        return np.clip(np.nan_to_num((x - self.mean) / self.scale), -1e3, 1e3)
+    def __post_init__(self) -> None:
+        if self.weights.shape != (len(self.kernel) + len(self.shaping) + len(self.rules),):
+            raise ValueError("there must be one weight for each centre, shaped signal and rule")
+        if self.kernel.centres.shape[1:] != (len(self.shaping),):
+            raise ValueError("the centres must have one coordinate for each shaped signal")
+        if not self.rules.signals.union(range(len(self.shaping))).issubset(range(len(self.signals))):
+            raise ValueError("a rule or the shaping refers to a signal that does not exist")
+        if self.typical.ndim != 1 or not self.columns.issubset(range(len(self.typical))):
+            raise ValueError("a signal refers to a column that does not exist")
 
-    def kernel(self, z: Floats) -> Floats:
-        d = 2 * z @ self.centres.T - (z * z).sum(1)[:, None] - (self.centres**2).sum(1)
-        return np.exp(self.gamma * d)
+    @property
+    def columns(self) -> set[int]:
+        """The input columns that can change a score."""
+        return {column for signal in self.signals for column in signal.columns}
 
     def score(self, x: Floats) -> Floats:
-        out = np.empty(len(x), np.float32)
-        for i in range(0, len(x), 512):
-            z = self.scaled(x[i : i + 512])
-            out[i : i + 512] = self.kernel(z) @ self.coefficients + z @ self.linear + self.intercept
-        return out
+        """The decision value of each row; higher is more suspect."""
+        if x.shape[1:] != self.typical.shape:
+            raise ValueError(f"expected rows of {len(self.typical)} columns, got an array of shape {x.shape}")
+        step = _TILE * min(max(_BLOCK_FEATURES // (_TILE * (len(self.weights) + 1)), 1), 64)
+        scores = np.empty(len(x), np.float32)
+        for start in range(0, len(x), step):
+            rows = x[start : start + step]
+            scores[start : start + step] = self._score_block(_padded(rows))[: len(rows)]
+        return scores
+
+    def _score_block(self, x: Floats) -> Floats:
+        signals = read_signals(self.signals, x)
+        z = self.shaping.apply(signals)
+        centres, rules = len(self.kernel), len(self.kernel) + len(z)
+        scores: Floats = self.weights[:centres] @ self.kernel.apply(z)
+        scores += self.weights[centres:rules] @ z
+        scores += self.weights[rules:] @ self.rules.apply(signals).astype(np.float32)
+        return scores + np.float32(self.intercept)
 
     def contributions(self, x: Floats) -> Floats:
-        base = self.score(x)
-        columns = np.arange(x.shape[1])
-        return np.column_stack([base - self.score(np.where(columns == j, self.mean, x)) for j in columns])
+        """For each row and column, how far the score drops when that column takes its typical legitimate value."""
+        scores, changed = self.score(x), x.copy()
+        drops = np.zeros(x.shape, np.float32)
+        for column in self.columns:
+            changed[:, column] = self.typical[column]
+            drops[:, column] = scores - self.score(changed)
+            changed[:, column] = x[:, column]
+        return drops
 
     def to_plain(self) -> dict[str, Any]:
-        return {f.name: getattr(self, f.name).tolist() for f in fields(self)}
+        """The model as strict JSON data."""
+        names = {kind: name for name, kind in _KINDS.items()}
+        plain: dict[str, Any] = _plain(asdict(self))
+        plain["rules"] = plain["rules"]["conjunctions"]
+        for signal, stored in zip(self.signals, plain["signals"], strict=True):
+            stored["kind"] = names[type(signal)]
+        return plain
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        arrays = {name: np.array(value, np.float32) for name, value in plain.items()}
-        arrays["centres"] = arrays["centres"].reshape(-1, len(arrays["mean"]))
-        return cls(**arrays)
+        """The inverse of `to_plain`. Raises ValueError if the data is not a whole, consistent model."""
+        try:
+            shaping, kernel = plain["shaping"], plain["kernel"]
+            centre, width, gain = (_array(shaping[name]) for name in ("centre", "width", "gain"))
+            centres = _array(kernel["centres"]).reshape(len(kernel["centres"]), len(centre))
+            return cls(
+                signals=tuple(map(_signal, plain["signals"])),
+                shaping=Shaping(centre, width, gain, float(shaping["limit"]), bool(shaping["log"])),
+                kernel=Rbf(centres, float(kernel["gamma"])),
+                rules=Rules(tuple(tuple((int(s), float(t), bool(a)) for s, t, a in rule) for rule in plain["rules"])),
+                weights=_array(plain["weights"]),
+                intercept=float(plain["intercept"]),
+                typical=_array(plain["typical"]),
+            )
+        except (KeyError, TypeError) as error:
+            raise ValueError(f"a part of the model is missing or of the wrong type: {error!r}") from error
+
+
+def _padded(rows: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        rows = rows.astype(np.float32, copy=False)
+    spare = -len(rows) % _TILE
+    return np.concatenate([rows, np.zeros((spare, rows.shape[1]), np.float32)]) if spare else rows
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def _array(values: Any) -> Floats:
+    array = np.array(values, np.float32)
+    if not np.isfinite(array).all():
+        raise ValueError("the model holds a number that is not finite")
+    return array
+
+
+def _signal(plain: dict[str, Any]) -> Signal:
+    fields = dict(plain)
+    kind = _KINDS[fields.pop("kind")]
+    if kind is Table:
+        axes = tuple(Bins(axis["column"], axis["levels"], tuple(axis["edges"])) for axis in fields["axes"])
+        return Table(axes, _array(fields["values"]))
+    return kind(**fields)

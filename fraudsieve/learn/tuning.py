@@ -1,14 +1,23 @@
 """Choose the settings left at "auto" by cross-validation."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from fraudsieve.learn.folds import Job, make_folds, score_fold
+from fraudsieve.learn.moves import Move, open_moves
 from fraudsieve.learn.recipe import Recipe, default_recipe
-from fraudsieve.learn.sample import Sample
+from fraudsieve.learn.sample import Floats, Sample
 from fraudsieve.learn.settings import ModelSettings, SmoteSettings, TuningSettings
 
 Run = Callable[[Callable[[Sample, Any], Any], list[Any]], list[Any]]
+
+_FOLD_ROWS = {"landmarks": 8000, "exact": 1500}
+# The gain, in its standard errors and in average precision, below which the incumbent stays.
+_LEAST_ERRORS = 1.5
+_LEAST_GAIN = 0.002
 
 
 @dataclass(frozen=True)
@@ -35,5 +44,48 @@ class Tuning:
 def tune(
     sample: Sample, model: ModelSettings, smote: SmoteSettings, tuning: TuningSettings, seed: int, run: Run
 ) -> Tuning:
-    """Tune on a sample without synthetic rows."""
-    return Tuning(default_recipe(model, smote), (), ())
+    """Try each open move from the default recipe; if one clearly helps, try the others that helped on top of it.
+
+    The sample must hold no synthetic rows. `run(function, jobs)` returns `function(sample, job)` for each job.
+    """
+    best = default_recipe(model, smote)
+    moves = list(open_moves(model, smote))[: tuning.budget - 1]
+    if not tuning.enabled or not moves:
+        return Tuning(best, (), ())
+    folds = make_folds(sample, tuning.folds)
+    if not folds:
+        return Tuning(best, (), (f"Too few frauds or legitimate rows for {tuning.folds} folds, so nothing was tuned.",))
+
+    def cross_validate(recipes: list[Recipe]) -> Floats:
+        jobs = [Job(fold, tuple(recipes), _FOLD_ROWS[model.solver], seed) for fold in reversed(folds)]
+        mean: Floats = np.mean(run(score_fold, jobs), axis=0)
+        return mean
+
+    first = cross_validate([best, *(move.apply(best) for move in moves)])
+    trials = [Trial("default", best, float(first[0, 0]), 0.0, 0.0, False), *_judge(best, moves, first)]
+    leader = _leader(trials)
+    if leader is not None:
+        best = leader.recipe
+        helped = [move for move, trial in zip(moves, trials[1:], strict=True) if trial.gain >= _LEAST_GAIN]
+        if moves := [move for move in helped if move.apply(best) != best][: tuning.budget - len(trials)]:
+            second = _judge(best, moves, cross_validate([best, *(move.apply(best) for move in moves)]))
+            second = [replace(trial, label=f"{leader.label}, then {trial.label}") for trial in second]
+            trials += second
+            best = (_leader(second) or leader).recipe
+    chosen = [trial.recipe for trial in trials].index(best)
+    return Tuning(best, tuple(replace(trial, chosen=i == chosen) for i, trial in enumerate(trials)), ())
+
+
+def _judge(incumbent: Recipe, moves: list[Move], precisions: Floats) -> list[Trial]:
+    """Trials from the rows of `score_fold`, of which the first is the incumbent's."""
+    trials = []
+    for move, own in zip(moves, precisions[1:], strict=True):
+        recipe, gains = move.apply(incumbent), own - precisions[0]
+        trials.append(Trial(move.label(recipe), recipe, float(own[0]), float(gains[0]), float(gains[1:].std()), False))
+    return trials
+
+
+def _leader(trials: list[Trial]) -> Trial | None:
+    """The largest gain among those that noise does not explain."""
+    clear = [trial for trial in trials if trial.gain >= max(_LEAST_ERRORS * trial.standard_error, _LEAST_GAIN)]
+    return max(clear, key=lambda trial: trial.gain, default=None)

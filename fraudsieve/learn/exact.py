@@ -1,0 +1,45 @@
+"""The exact solver: scikit-learn's SVC on the shaped signals."""
+
+import warnings
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC
+
+from fraudsieve.learn.features import Features
+from fraudsieve.learn.recipe import Recipe
+from fraudsieve.learn.sample import Sample
+from fraudsieve.learn.scaling import learn_shaping
+from fraudsieve.learn.svc import Svc
+from fraudsieve.learn.terms import Rbf
+from fraudsieve.learn.weighting import row_costs
+
+
+class Exact:
+    """The shaped signals of one sample, cut to the solver's cap."""
+
+    def __init__(self, sample: Sample, features: Features, recipe: Recipe, rng: np.random.Generator) -> None:
+        self._sample, self._features = sample.thin(recipe.exact_rows, rng), features
+        self._shaping, self._gamma = learn_shaping(features, recipe)
+        self._z = self._shaping.apply(features.read(self._sample)).T
+
+    def fit(self, recipe: Recipe) -> tuple[Svc, bool, int]:
+        """The model, whether it converged, and its iterations. One iteration is as many steps as there are rows."""
+        rows = len(self._z)
+        model = SVC(kernel=recipe.kernel, gamma=self._gamma, max_iter=min(recipe.max_iterations * rows, 2**31 - 1))
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model.fit(self._z, self._sample.y, sample_weight=row_costs(self._sample, recipe))
+        if recipe.kernel == "linear":
+            centres, weights = self._z[:0], model.coef_[0]
+        else:
+            centres, weights = self._z[model.support_], np.append(model.dual_coef_[0], np.zeros(len(self._shaping)))
+        svc = Svc(
+            self._features.signals,
+            self._shaping,
+            Rbf(centres, self._gamma),
+            self._features.rules,
+            weights=weights.astype(np.float32),
+            intercept=float(model.intercept_[0]),
+            typical=self._features.typical,
+        )
+        return svc, model.fit_status_ == 0, -(-int(model.n_iter_[0]) // rows)

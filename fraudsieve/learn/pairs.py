@@ -1,0 +1,77 @@
+"""Find the pairs of columns that say more together than apart: ratios of amounts, and crossed categories."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from fraudsieve.learn.encoding import Encoded, Encoder
+from fraudsieve.learn.evidence import DAMPING, Guess, quantile_edges
+from fraudsieve.learn.sample import Floats, Ints, Sample
+from fraudsieve.learn.signals import Bins, Ratio
+
+_COLUMN_BINS = 8
+_RATIO_BINS = 16
+_RATIO_COLUMNS = 10
+_CROSS_COLUMNS = 32
+_CROSS_LEVELS = 32
+_SHORTLIST = 16
+_LEAST_SURPRISE = 3.0
+
+Pair = Ratio | tuple[Bins, Bins]
+
+
+def find_pairs(encoder: Encoder, columns: set[int], count: int, rng: np.random.Generator) -> list[Encoded]:
+    """Up to `count` pairs that each explain a significant part of what single columns and earlier pairs leave."""
+    if not count:
+        return []
+    sample = encoder.sample
+    reference = sample.x[sample.draw(1000, 1000, rng)]
+    cells = {bins: bins.cells(sample.x) for bins in _column_bins(sample, columns, reference)}
+    guess = Guess(sample)
+    ranked = sorted(cells, key=lambda bins: -guess.surprise(cells[bins]))
+    # Small steps first, or whichever column comes first takes the credit for all that resemble it.
+    for rate in (0.3, 0.6, 1.0):
+        for own in cells.values():
+            guess.learn(own, rate)
+
+    def cells_of(pair: Pair) -> Ints:
+        if isinstance(pair, Ratio):
+            return np.searchsorted(quantile_edges(pair.read(reference), _RATIO_BINS), pair.read(sample.x))
+        return cells[pair[0]] * pair[1].size + cells[pair[1]]
+
+    candidates: list[Pair] = [*_ratios(ranked, sample, reference), *_crosses(ranked)]
+    found: list[Encoded] = []
+    while candidates and len(found) < count:
+        surprise = {pair: guess.surprise(cells_of(pair)) for pair in candidates}
+        best, *candidates = sorted(candidates, key=lambda pair: -surprise[pair])[:_SHORTLIST]
+        if surprise[best] < _LEAST_SURPRISE:
+            break
+        if isinstance(best, Ratio):
+            found.append(Encoded(best))
+        else:
+            found.append(encoder.table(best, guess.residual, guess.curvature, lambda a, b: a / (b + DAMPING)))
+        for _ in range(2):
+            guess.learn(cells_of(best))
+    return found
+
+
+def _column_bins(sample: Sample, columns: set[int], reference: Floats) -> Iterator[Bins]:
+    for column in sorted(columns):
+        levels = sample.levels[column]
+        yield Bins(column, levels, () if levels else tuple(quantile_edges(reference[:, column], _COLUMN_BINS).tolist()))
+
+
+def _ratios(ranked: list[Bins], sample: Sample, reference: Floats) -> Iterator[Ratio]:
+    """Between the strongest columns that look like amounts or counts: many values, none negative."""
+    numeric = [bins.column for bins in ranked if len(bins.edges) > 1]
+    amounts = [j for j in numeric if not np.any(sample.x[:, j] < 0) and len(np.unique(reference[:, j])) > 12]
+    for column, over in combinations(amounts[:_RATIO_COLUMNS], 2):
+        values = reference[:, [column, over]]
+        yield Ratio(column, over, max(float(np.quantile(values[values > 0], 0.1)) / 100, 1e-30))
+
+
+def _crosses(ranked: list[Bins]) -> Iterator[tuple[Bins, Bins]]:
+    """With a category on one side at least: the kernel and the rules do better than a grid on two numbers."""
+    small = [bins for bins in ranked if bins.levels <= _CROSS_LEVELS][:_CROSS_COLUMNS]
+    return ((first, second) for first, second in combinations(small, 2) if first.levels or second.levels)

@@ -1,0 +1,109 @@
+"""Signals: the numbers that the model reads from a row. Blocks hold one signal a row, one transaction a column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fraudsieve.learn.sample import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Value:
+    """A numeric column as it is."""
+
+    column: int
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return (self.column,)
+
+    def read(self, x: Floats) -> Floats:
+        return x[:, self.column]
+
+
+@dataclass(frozen=True)
+class Flag:
+    """1 where a column holds `level`, or is missing if `level` is None."""
+
+    column: int
+    level: int | None
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return (self.column,)
+
+    def read(self, x: Floats) -> Floats:
+        values = x[:, self.column]
+        flags: Floats = (np.isnan(values) if self.level is None else values == self.level).astype(np.float32)
+        return flags
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """The logarithm of one column over another, each first raised by `floor` so that zeros stay finite."""
+
+    column: int
+    over: int
+    floor: float
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return self.column, self.over
+
+    def read(self, x: Floats) -> Floats:
+        top, bottom = (np.log(np.clip(x[:, j], 0, 1e37) + np.float32(self.floor)) for j in self.columns)
+        ratio: Floats = top - bottom
+        return ratio
+
+
+@dataclass(frozen=True)
+class Bins:
+    """A column cut into cells: its `levels`, or else the intervals between `edges`. The last cell is for missing."""
+
+    column: int
+    levels: int
+    edges: tuple[float, ...]
+
+    @property
+    def size(self) -> int:
+        return (self.levels or len(self.edges) + 1) + 1
+
+    def cells(self, x: Floats) -> Ints:
+        values = x[:, self.column]
+        if self.levels:
+            return np.where((values >= 0) & (values < self.levels), values, self.levels).astype(np.intp)
+        return np.where(np.isnan(values), self.size - 1, np.searchsorted(np.array(self.edges, np.float32), values))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A learned value for each cell of one column, or of two crossed columns."""
+
+    axes: tuple[Bins, ...]
+    values: Floats
+
+    def __post_init__(self) -> None:
+        if not self.axes or self.values.shape != tuple(axis.size for axis in self.axes):
+            raise ValueError(f"a table of shape {self.values.shape} does not match its axes")
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(axis.column for axis in self.axes)
+
+    def cells(self, x: Floats) -> tuple[Ints, ...]:
+        return tuple(axis.cells(x) for axis in self.axes)
+
+    def read(self, x: Floats) -> Floats:
+        return self.values[self.cells(x)]
+
+
+Signal = Value | Flag | Ratio | Table
+
+
+def read_signals(signals: tuple[Signal, ...], x: Floats) -> Floats:
+    """The block of these signals for float32 rows."""
+    block = np.ascontiguousarray(x.T[[signal.columns[0] for signal in signals]])
+    for row, signal in zip(block, signals, strict=True):
+        if not isinstance(signal, Value):
+            row[:] = signal.read(x)
+    return block
