@@ -92,8 +92,8 @@ def _schedule(when: Schedule) -> Any:
             return Interval(when.interval, timezone=when.timezone)
     except ValueError:
         raise InputError(
-            f"{quoted(when.cron or when.interval)} in {quoted(when.timezone)} is no schedule; give five cron fields, such "
-            "as '0 2 * * *', and a time zone such as Europe/Brussels"
+            f"{quoted(when.cron or when.interval)} in {quoted(when.timezone)} is no schedule; give five cron fields, "
+            "such as '0 2 * * *', and a time zone such as Europe/Brussels"
         ) from None
     return None
 

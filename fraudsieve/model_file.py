@@ -36,7 +36,7 @@ def loads(content: bytes, where: str) -> Model:
         return Model(svc=Svc.from_plain(body["svc"]), **parts)
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(
-            f"{where} is damaged ({str(error).splitlines()[0]}); restore it from a copy, promote another run, or train again"
+            f"{where} is damaged ({str(error).splitlines()[0]}); restore it, promote another run or train again"
         ) from None
 
 

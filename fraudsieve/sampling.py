@@ -115,7 +115,7 @@ class Draw:
             chosen.append(at[: quota.rows])
         at = np.concatenate(chosen)
         at = at[rows["weight"][at] > 0]
-        at = at[np.argsort(rows["identity"][at])]
+        at = at[np.lexsort((rows["identity"][at], rows["fraud"][at], rows["fold"][at]))]
         return Kept(rows[at], kept.table.take(at))
 
     @property

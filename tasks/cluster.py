@@ -5,9 +5,11 @@ from __future__ import annotations
 import importlib.metadata
 import logging
 import pickle
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
@@ -98,10 +100,18 @@ def folded(results: Iterable[R], merge: Callable[[Sequence[R]], R]) -> R | None:
 
 def _guarded(function: bytes, item: bytes) -> Any:
     """Returns the errors that users should read, because a worker logs a traceback for each that is raised."""
+    work, argument = pickle.loads(function), pickle.loads(item)
+    _limit_threads(len(sys.modules))
     try:
-        return pickle.loads(function)(pickle.loads(item))
+        return work(argument)
     except (InputError, StorageError) as error:
         return type(error)(str(error))
+
+
+@lru_cache(maxsize=1)
+def _limit_threads(_modules_loaded: int) -> None:
+    """Threaded sums round differently, and a shared cluster must give the local result. Repeated after new imports."""
+    threadpool_limits(1)
 
 
 def _result(future: Any) -> Any:

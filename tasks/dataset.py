@@ -104,13 +104,14 @@ def _clock(cluster: Cluster, source: Source, layout: Layout, columns: Columns) -
     objections = [next(filter(None, each), "") for each in zip(*by_part, strict=True)]
     if all(objections):
         raise InputError("\n".join(objections))
-    if not any(objections):
-        options = " or ".join(f"--set columns.time_format='{clock.format}'" for clock in clocks)
+    possible = [clock for clock, objection in zip(clocks, objections, strict=True) if not objection]
+    if len(possible) > 1:
+        options = " or ".join(f"--set columns.time_format='{clock.format}'" for clock in possible)
         raise InputError(
-            f"{source.files[0].entry.location}: in column {quoted(layout.time)} every date reads both day first "
-            f"and month first; say which with {options}"
+            f"{source.files[0].entry.location}: in column {quoted(layout.time)} every date can be read with the "
+            f"day and the month in more than one place; say which with {options}"
         )
-    return clocks[objections.index("")]
+    return possible[0]
 
 
 def survey(

@@ -65,8 +65,7 @@ def steps(total: int) -> Iterator[Callable[[], None]]:
         done, now = done + 1, time.monotonic()
         if now - told > _SECONDS_BETWEEN_LINES and done < total:
             told = now
-            tell(
-                f"{name:<12} {done} of {total}, about {timedelta(seconds=round((now - start) * (total / done - 1)))} left"
-            )
+            left = timedelta(seconds=round((now - start) * (total / done - 1)))
+            tell(f"{name:<12} {done} of {total}, about {left} left")
 
     yield advance

@@ -82,8 +82,8 @@ class Source:
 
     def findings(self, features: Sequence[str], kept: Collection[str]) -> Iterator[Finding]:
         if skipped := self.listing.skipped:
-            cause = f"{len(skipped)} file(s) in {self} are not named like Parquet or CSV and were not read: {listed(skipped, 3)}."
-            yield Finding("skipped-files", "warning", cause, "If they hold rows, convert or rename them.")
+            cause = f"{len(skipped)} file(s) in {self} are neither Parquet nor CSV by name: {listed(skipped, 3)}."
+            yield Finding("skipped-files", "warning", cause, "They were not read; convert any that hold rows.")
         for name in features:
             types = self.types(name)
             if file := types.pop(None, None):

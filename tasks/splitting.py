@@ -82,7 +82,7 @@ def load(cluster: Cluster, listing: Listing, settings: Settings, window: Window 
 def split(
     cluster: Cluster, source: Source, test: Source | None, settings: Settings, window: Window, *, strict: bool = True
 ) -> Prepared:
-    """Set the test and validation rows aside, and find the features. If `strict`, a finding that is an error stops it."""
+    """Set the test and validation rows aside, and find the features. If `strict`, an error stops the run."""
     layout = layout_of(cluster, source, settings.columns, settings.seed, window)
     data, cuts, roles = (_by_time if layout.time else _stratified)(cluster, source, layout, settings, test is not None)
     kept = frozenset(matching(settings.columns.keep, source.columns, "--keep", str(source)))

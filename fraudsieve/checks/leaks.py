@@ -9,7 +9,7 @@ import pyarrow as pa
 from fraudsieve.checks.finding import Finding
 from fraudsieve.data.batch import Floats, Mask, key
 from fraudsieve.data.layout import Layout
-from fraudsieve.errors import quoted
+from fraudsieve.errors import listed, quoted
 from fraudsieve.sampling import Kept
 
 _FEWEST_FRAUDS = 5
@@ -41,6 +41,7 @@ def leaks(kept: Kept, layout: Layout, allowed: Collection[str]) -> Iterator[Find
     # With few frauds, or hardly anything else, some column separates them by chance.
     if fraud.sum() < _FEWEST_FRAUDS or weight[fraud].sum() > 0.8 * weight.sum():
         return
+    near = {}
     for name in kept.table.column_names:
         filled, codes, ordered = _read(kept.table[name].combine_chunks())
         by_absence = _by_level(filled.astype(np.intp), fraud, weight)
@@ -52,17 +53,23 @@ def leaks(kept: Kept, layout: Layout, allowed: Collection[str]) -> Iterator[Find
             else f"Pass --exclude {quoted(name)} if it is filled in after the fact, or --keep {quoted(name)} if it is "
             "known when the row is scored."
         )
+        # An honest measurement can separate one burst of frauds nearly as well, so with few frauds it must do better.
+        bar = min(0.99, 0.95 + 2 / fraud.sum()) if ordered and codes.max() >= _FEW_VALUES else 0.95
         same_in_legitimate_rows = len(np.unique(codes[~fraud])) == 1
         if by_absence.f1 >= 0.95 or by_absence.marks_only_frauds:
             cause = f"Whether column {quoted(name)} is empty gives the label away: that alone {by_absence}."
             yield Finding("leak-by-absence", severity, cause, fix, name)
-        elif by_value.f1 >= 0.95 or (by_value.marks_only_frauds and same_in_legitimate_rows):
+        elif by_value.f1 >= bar or (by_value.marks_only_frauds and same_in_legitimate_rows):
             yield Finding(
                 "leak", severity, f"Column {quoted(name)} gives the label away: alone it {by_value}.", fix, name
             )
         elif by_value.f1 >= 0.85 or by_value.marks_only_frauds:
-            fix = "Make sure that it is known when the row is scored; if not, pass --exclude."
-            yield Finding("near-leak", "warning", f"Column {quoted(name)} alone {by_value}.", fix, name)
+            near[name] = by_value
+    if near:
+        name = max(near, key=lambda each: near[each].f1)
+        others = f" Nearly as telling: {listed(each for each in near if each != name)}." if len(near) > 1 else ""
+        fix = "Pass --exclude for any that is not yet known when the row is scored."
+        yield Finding("near-leak", "warning", f"Column {quoted(name)} alone {near[name]}.{others}", fix, name)
 
 
 def _read(column: pa.Array) -> tuple[Mask, np.ndarray, bool]:

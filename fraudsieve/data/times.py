@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -10,7 +11,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pandas.tseries.api import guess_datetime_format
 
 from fraudsieve.data import cells
 from fraudsieve.data.batch import BadValueError, Floats
@@ -19,8 +19,29 @@ from fraudsieve.settings import SECONDS, Columns
 
 ISO = "ISO8601"
 DAY = 86400.0
-DATE_LIKE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?, \d{4})($|[ t,])"
+DATE_LIKE = (
+    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})"
+    r"|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?, \d{4})($|[ t,])"
+)
 FORMAT_HINT = "name the format, such as --set columns.time_format='%d/%m/%Y %H:%M'"
+_DATES = [
+    *(
+        mark.join(order)
+        for mark in "/.-"
+        for year in ("%Y", "%y")
+        for order in (("%d", "%m", year), ("%m", "%d", year))
+    ),
+    *("%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y", "%d%b%Y"),
+]
+_TIMES = [
+    "",
+    *(
+        gap + time
+        for gap in (" ", ", ", ":")
+        for time in ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
+    ),
+    *(" %H:%M:%S%z", " %H:%M:%S %z", " %H:%M:%S UTC"),
+]
 _FIRST_EPOCH = 3e8
 """Smaller numbers of seconds are taken to count from the start of the data, not from 1970."""
 
@@ -87,7 +108,7 @@ def candidates(column: pa.Array, decimal: str | None, settings: Columns) -> list
     ):
         return [_numeric_clock(cells.numbers(column, decimal), settings.time_unit)]
     example = cells.strings(column)[0].as_py().strip()
-    if example[:4].isdigit() and example[4:5] == "-":
+    if re.match(r"\d{4}(-|\d{4}T)", example):
         return [Clock(ISO)]
     formats = _formats(example)
     if not formats:
@@ -96,13 +117,14 @@ def candidates(column: pa.Array, decimal: str | None, settings: Columns) -> list
 
 
 def _formats(example: str) -> list[str]:
-    with warnings.catch_warnings(action="ignore"):
-        form = guess_datetime_format(example)
-    if not form or "%Y" not in form or "%d" not in form:
-        return []
-    if "%m" not in form or form.startswith("%Y"):
-        return [form]
-    return [form, form.replace("%d", "\0").replace("%m", "%d").replace("\0", "%m")]
+    """Every usual format that reads the example, with the day before and after the month if they are both digits."""
+    for date in _DATES:
+        for time in _TIMES:
+            with suppress(ValueError):
+                datetime.strptime(example, date + time)
+                swapped = date.replace("%d", "\0").replace("%m", "%d").replace("\0", "%m")
+                return [date + time] if "%m" not in date or date.startswith("%Y") else [date + time, swapped + time]
+    return []
 
 
 def _numeric_clock(values: Floats, unit: str) -> Clock:

@@ -1,0 +1,34 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("support")
+
+# Set before Prefect or botocore is imported: tests reach no server, profile or cloud of the person who runs them.
+for name in list(os.environ):
+    if name.startswith(("PREFECT_", "AWS_", "FSSPEC_", "DASK_")) or (
+        name.startswith("FRAUDSIEVE_") and name != "FRAUDSIEVE_DATA"
+    ):
+        del os.environ[name]
+_HOME = tempfile.TemporaryDirectory(prefix="fraudsieve-tests-")
+os.environ.update(
+    PREFECT_HOME=_HOME.name,
+    PREFECT_SERVER_ANALYTICS_ENABLED="false",
+    DO_NOT_TRACK="1",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_ENDPOINT_URL="http://127.0.0.1:9",
+)
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if "FRAUDSIEVE_DATA" not in os.environ:
+        pytest.skip("FRAUDSIEVE_DATA does not name the folder of public data")
+    return Path(os.environ["FRAUDSIEVE_DATA"]).resolve()

@@ -1,0 +1,137 @@
+import numpy as np
+import pandas as pd
+import pytest
+from support import dotted, train, transactions, write
+
+import fraudsieve
+from fraudsieve import InputError, flows
+
+NEW = transactions(2000, seed=1).drop(columns=["Class", "Time"])
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    train(write(transactions(6000), folder / "data"), folder / "runs")
+    return folder / "runs"
+
+
+def score(store, folder, data="data", **settings):
+    metrics = flows.score(folder / data, store, folder / "scores", settings=dotted(settings))
+    return metrics, pd.read_parquet(folder / "scores")
+
+
+def test_the_flow_and_the_python_call_agree_row_for_row(store, tmp_path):
+    write(NEW, tmp_path / "data", 12)
+    _, scored = score(store, tmp_path)
+    direct = fraudsieve.load_model(store).score(NEW[NEW.columns[::-1]].set_axis(NEW.index + 7))
+    assert direct.index.equals(NEW.index + 7)
+    pd.testing.assert_frame_equal(scored, direct.reset_index(drop=True), atol=1e-4)
+    assert scored.dtypes.astype(str).to_dict() == {"score": "float64", "probability": "float64", "alert": "bool"}
+    assert scored.sort_values("score")["probability"].is_monotonic_increasing
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_ids_come_back_unchanged_and_odd_rows_still_score(store, tmp_path, form):
+    frame = NEW.assign(
+        code=[f"{n:06}" for n in range(2000)], long=pd.array(9_123_456_789_012_345_678 + np.arange(2000), "Int64")
+    )
+    frame = frame.astype({"tries": "Int64", "abroad": "boolean"})
+    frame.loc[3, list(NEW.columns)] = None
+    frame.loc[4, ["channel", "Amount", "speed"]] = ["never seen", 1e300, -np.inf]
+    frame.loc[1999, ["code", "long"]] = ["NA", None]
+    (tmp_path / "data").mkdir()
+    for name, rows in (("a", frame[:1000]), ("b", frame[1000:])):
+        getattr(rows, f"to_{form}")(tmp_path / "data" / f"{name}.{form}", index=False)
+    _, scored = score(store, tmp_path, columns__id=["code", "long"])
+    for name in ("code", "long"):
+        assert scored[name].astype("string").tolist() == frame[name].astype("string").tolist()
+    assert np.isfinite(scored[["score", "probability"]]).all(axis=None)
+
+
+def test_a_missing_column_is_an_error(store, tmp_path):
+    write(NEW.drop(columns="speed"), tmp_path / "data")
+    with pytest.raises(InputError, match=r'lacks the feature column.*"speed"'):
+        score(store, tmp_path)
+    with pytest.raises(InputError, match=r'lacks the feature column.*"speed"'):
+        fraudsieve.load_model(store).score(NEW.drop(columns="speed"))
+    assert not (tmp_path / "scores").exists()
+
+
+def test_reasons_name_what_raised_the_alert(store):
+    ordinary = {"Amount": 50.0, "speed": 0.0, "distance": 0.0, "tries": 1, "abroad": False, "channel": "shop"}
+    rows = pd.DataFrame([ordinary, ordinary | {"speed": 3.0, "distance": -3.0}])
+    scored = fraudsieve.load_model(store).score(rows, reasons=2)
+    assert scored["alert"].tolist() == [False, True]
+    assert scored.loc[0, ["reason_1", "reason_2"]].isna().all()
+    assert set(scored.loc[1, ["reason_1", "reason_2"]]) == {"speed", "distance"}
+    assert fraudsieve.load_model(store).score(rows[:0], reasons=1).shape == (0, 4)
+
+
+def test_reruns_score_only_what_changed_and_never_repeat_a_row(store, tmp_path):
+    frame = NEW.assign(n=np.arange(2000))
+    data = write(frame[:1500], tmp_path / "data", 3)
+
+    def rerun():
+        metrics, scored = score(store, tmp_path, columns__id="n")
+        assert sorted(scored["n"]) == sorted(pd.read_parquet(data)["n"])
+        return metrics["score"]["rows"]
+
+    assert [rerun(), rerun()] == [1500, 0]
+    frame[1500:].to_parquet(data / "new.parquet", index=False)
+    frame[:100].to_parquet(data / "part-000.parquet", index=False)
+    assert rerun() == 600
+    (data / "part-001.parquet").rename(data / "compacted.parquet")
+    assert rerun() == 500
+    assert len(pd.read_parquet(tmp_path / "scores" / "_retired")) == 500
+    next((tmp_path / "scores").glob("new.*")).unlink()
+    assert rerun() == 500
+
+
+def test_a_new_model_scores_everything_again_unless_only_new_files_are_wanted(store, tmp_path):
+    write(NEW, tmp_path / "data", 2)
+    _, before = score(store, tmp_path)
+    train(write(transactions(seed=5), tmp_path / "other"), tmp_path / "runs")
+    assert score(tmp_path / "runs", tmp_path, score__only_new=True)[1].equals(before)
+    assert not score(tmp_path / "runs", tmp_path)[1].equals(before)
+
+
+def test_other_files_and_other_scores_are_never_overwritten(store, tmp_path):
+    write(NEW, tmp_path / "data")
+    write(NEW, tmp_path / "other")
+    with pytest.raises(InputError, match="not scores"):
+        flows.score(tmp_path / "data", store, tmp_path / "other")
+    with pytest.raises(InputError, match="inside the data"):
+        flows.score(tmp_path / "data", store, tmp_path / "data" / "scores")
+    with pytest.raises(InputError, match="holds other files"):
+        flows.generate(tmp_path / "other", 100)
+    _, before = score(store, tmp_path)
+    with pytest.raises(InputError, match="holds the scores of"):
+        score(store, tmp_path, "other")
+    (tmp_path / "data" / "part-000.parquet").write_text("PAR1 cut short")
+    with pytest.raises(InputError, match=r"part-000.parquet"):
+        score(store, tmp_path)
+    assert pd.read_parquet(tmp_path / "scores").equals(before)
+    assert pd.read_parquet(tmp_path / "other").equals(NEW)
+
+
+@pytest.mark.parametrize(
+    ("frame", "columns"),
+    [
+        (NEW, set()),
+        (NEW[:15], set()),
+        (NEW.assign(Amount=NEW["Amount"] * 100), {"Amount"}),
+        (NEW.assign(distance=np.nan), {"distance"}),
+        (NEW.assign(channel="app"), {"channel"}),
+    ],
+)
+def test_drift_is_raised_by_shifted_data_alone(store, tmp_path, frame, columns):
+    write(frame, tmp_path / "data")
+    drift = score(store, tmp_path)[0]["drift"]
+    assert drift["detected"] == bool(columns)
+    assert {each["column"] for each in drift["features"] if each["drifted"]} == columns
+
+
+def test_a_surge_of_fraud_shows_in_the_alert_rate(store, tmp_path):
+    write(transactions(2000, seed=2, fraud_rate=0.3), tmp_path / "data")
+    assert score(store, tmp_path)[0]["drift"]["alert_rate"]["drifted"]

@@ -1,0 +1,151 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import httpx
+import pandas as pd
+import psutil
+import yaml
+from support import BIN, QUICK, cli, free_port, listening, quick_flags, running, transactions, until, write
+
+STAGES = {"load", "split", "undersample", "check", "scale", "first_fit", "sieve", "tune", "smote", "fit", "calibrate"}
+STAGES |= {"evaluate", "contest", "explain", "publish"}
+
+
+def ask(api, what, **query):
+    return httpx.post(f"{api}/{what}/filter", json=query, trust_env=False).raise_for_status().json()
+
+
+def test_tracked_runs_show_each_stage_and_leave_artifacts(prefect_api, tmp_path):
+    frame, env = transactions(), {"PREFECT_API_URL": prefect_api}
+    done = cli(
+        "train",
+        write(frame, tmp_path / "data"),
+        "--json",
+        "--set=undersample.legitimate_rows=500",
+        *quick_flags(),
+        env=env,
+        cwd=tmp_path,
+    )
+    metrics = json.loads(done.stdout)
+    until(
+        lambda: (
+            {
+                run["name"].rpartition("-")[0]
+                for run in ask(prefect_api, "task_runs")
+                if run["state_type"] == "COMPLETED"
+            }
+            >= STAGES
+        )
+    )
+    (artifact,) = ask(prefect_api, "artifacts", artifacts={"key": {"any_": ["fraudsieve-train"]}})
+    assert f"{metrics['test']['tp']}" in artifact["data"]
+
+    shifted = write(frame.assign(Amount=frame["Amount"] * 100), tmp_path / "shifted")
+    assert cli("score", shifted, "--out", "scores", env=env, cwd=tmp_path).returncode == 0
+    (artifact,) = ask(prefect_api, "artifacts", artifacts={"key": {"any_": ["fraudsieve-score"]}})
+    assert "Amount" in artifact["data"]
+    (event,) = until(
+        lambda: ask(prefect_api, "events", filter={"event": {"name": ["fraudsieve.drift.detected"]}})["events"]
+    )
+    assert event["payload"]["columns"] == ["Amount"]
+
+
+def test_bad_input_fails_a_tracked_run_without_a_traceback_and_secrets_are_never_sent(prefect_api, tmp_path):
+    for data in (write(transactions().drop(columns="Class"), tmp_path / "data"), "s3://key:hunter2@bucket/data"):
+        done = cli("train", data, env={"PREFECT_API_URL": prefect_api}, cwd=tmp_path)
+        assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    runs = ask(prefect_api, "flow_runs")
+    assert any(run["state_type"] == "FAILED" and 'no column "Class"' in run["state"]["message"] for run in runs)
+    assert "hunter2" not in json.dumps(runs)
+    done = cli("train", tmp_path / "data", env={"PREFECT_API_URL": f"http://127.0.0.1:{free_port()}/api"}, cwd=tmp_path)
+    assert (done.returncode, "no Prefect server answers" in done.stderr) == (2, True)
+
+
+def test_a_deployment_completes_on_a_process_worker(prefect_api, tmp_path):
+    shutil.copy(Path(__file__).parents[2] / "prefect.yaml", tmp_path)
+    env = {
+        "PREFECT_API_URL": prefect_api,
+        "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+        "FRAUDSIEVE_PATHS__DATA": str(write(transactions(), tmp_path / "data")),
+        "FRAUDSIEVE_PATHS__STORE": str(tmp_path / "runs"),
+        "FRAUDSIEVE_TUNING__ENABLED": "false",
+    }
+
+    def prefect(*arguments):
+        subprocess.run(
+            [BIN / "prefect", "--no-prompt", *arguments], env=os.environ | env, cwd=tmp_path, check=True, timeout=200
+        )
+
+    worker = [
+        BIN / "prefect",
+        "worker",
+        "start",
+        "--pool",
+        "fraudsieve",
+        "--type",
+        "process",
+        "--install-policy",
+        "never",
+    ]
+    with running(worker, tmp_path / "worker.log", env | {"PREFECT_WORKER_QUERY_SECONDS": "1"}, tmp_path):
+        until(lambda: ask(prefect_api, "work_pools"))
+        prefect("deploy", "--all")
+        prefect("deployment", "run", "fraudsieve-train/nightly", "--watch", "--watch-interval", "1")
+    assert {deployment["name"] for deployment in ask(prefect_api, "deployments")} == {"nightly", "hourly"}
+    assert json.loads(cli("runs", tmp_path / "runs", "--json").stdout)[0]["current"]
+
+
+def test_serve_trains_each_window_scores_each_row_once_and_stops_cleanly(tmp_path):
+    frame, port = transactions(), free_port()
+    frame["Time"] += datetime.now(UTC).replace(tzinfo=None) - frame["Time"].max()
+    write(frame, tmp_path / "data", 2)
+    settings = {
+        "paths.data": "data",
+        "window": {"length": "90d", "delay": "7d"},
+        "score": {"data": "data", "out": "scores"},
+    }
+    (tmp_path / "job.yaml").write_text(yaml.safe_dump(QUICK | settings))
+    command = [
+        BIN / "fraudsieve",
+        "serve",
+        "--config",
+        "job.yaml",
+        "--interval",
+        "20s",
+        "--score-interval",
+        "25s",
+        "--port",
+        port,
+    ]
+
+    def runs():
+        return sorted(
+            (json.loads(file.read_text()) for file in tmp_path.glob("runs/2*/metrics.json")),
+            key=lambda m: m["run"]["id"],
+        )
+
+    with running(command, tmp_path / "serve.log", {"PREFECT_HOME": str(tmp_path / "home")}, tmp_path) as serving:
+        until(lambda: len(runs()) >= 2 and list(tmp_path.glob("scores/_reports/2*")), 240)
+        family = psutil.Process(serving.pid).children(recursive=True)
+        assert {c.laddr.ip for c in psutil.net_connections() if c.laddr.port == port and c.status == "LISTEN"} == {
+            "127.0.0.1"
+        }
+        tracked = ask(
+            f"http://127.0.0.1:{port}/api",
+            "flow_runs",
+            flows={"name": {"any_": ["fraudsieve-train"]}},
+            sort="EXPECTED_START_TIME_ASC",
+        )
+        serving.send_signal(signal.SIGTERM)
+        serving.wait(60)
+    assert not listening(port)
+    assert not psutil.wait_procs(family, 20)[1]
+    due = [datetime.fromisoformat(run["expected_start_time"]) - timedelta(days=7) for run in tracked[:2]]
+    assert [run["data"]["window"][1] for run in runs()[:2]] == [f"{time:%Y-%m-%d %H:%M:%S}" for time in due]
+    assert datetime.fromisoformat(tracked[0]["end_time"]) <= datetime.fromisoformat(tracked[1]["start_time"])
+    assert len(pd.read_parquet(tmp_path / "scores")) == len(frame)
