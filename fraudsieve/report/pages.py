@@ -1,17 +1,74 @@
-"""Self-contained HTML pages."""
+"""Self-contained HTML pages, which open offline."""
 
-import html
+import base64
+import hashlib
+import shlex
 from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib import resources
 from typing import Any
 
-from fraudsieve.report.summary import sentences
+import jinja2
+
+from fraudsieve.report import charts, curves, formats, measures, slider, summary
+from fraudsieve.report.measures import Data
+from fraudsieve.report.plotting import Chart
 
 INDEX_MARK = '<meta name="generator" content="fraudsieve">'
 
 
-def report(metrics: Mapping[str, Any]) -> str:
-    return "<!doctype html>" + "".join(f"<p>{html.escape(line)}</p>" for line in sentences(metrics))
+def report(metrics: Data) -> str:
+    """The page of a train, evaluate, compare or score run."""
+    shared = {**metrics, "sentences": summary.sentences(metrics), "command": _command(metrics)}
+    if metrics["kind"] == "score":
+        return _page("score.html", {}, **shared)
+    if metrics["kind"] == "compare":
+        return _page("compare.html", curves.of_recipes(metrics), best=summary.best_recipe(metrics), **shared)
+    drawn = curves.of_model(metrics) | charts.of_model(metrics)
+    rule = summary.threshold_rule(metrics["policy"])
+    return _page("model.html", drawn, readouts=slider.readouts(metrics), threshold_rule=rule, **shared)
 
 
-def index(runs: Sequence[Mapping[str, Any]], current: str | None) -> str:
-    return f"<!doctype html>{INDEX_MARK}" + "".join(f"<p>{html.escape(run['run']['id'])}</p>" for run in runs)
+def index(runs: Sequence[Data], current: str | None) -> str:
+    """A store's page, from the metrics of its training runs, oldest first."""
+    return _page("index.html", charts.of_store(runs, current), runs=runs, current=current)
+
+
+def _command(metrics: Data) -> str:
+    """The command line that repeats the run."""
+    kind = metrics["kind"]
+    if kind in ("train", "compare"):
+        return shlex.join(
+            ["fraudsieve", kind, "--config", f"{metrics['run']['path']}/settings.yaml", "--out", "NEW_STORE"]
+        )
+    inputs = [metrics["data"]["path"], "--model", metrics["model"]["path"]]
+    return shlex.join(["fraudsieve", kind, *inputs, "--out", "NEW_FOLDER"])
+
+
+def _page(template: str, drawn: Mapping[str, Chart], /, **context: Any) -> str:
+    return _templates().get_template(template).render(context, charts=drawn, scripts=_scripts() if drawn else {})
+
+
+@cache
+def _scripts() -> dict[str, str]:
+    """Each script under the hash by which the Content-Security-Policy lets it, and no other, run."""
+    own = resources.files("fraudsieve.report") / "templates"
+    files = (resources.files("plotly") / "package_data" / "plotly.min.js", own / "charts.js", own / "slider.js")
+    texts = (file.read_text(encoding="utf-8") for file in files)
+    return {base64.b64encode(hashlib.sha256(text.encode()).digest()).decode(): text for text in texts}
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fraudsieve.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    forms = (formats.count, formats.counted, formats.decimal, formats.moment, formats.percent, formats.quantity)
+    environment.filters |= {f"as_{form.__name__}": form for form in forms}
+    environment.globals |= {"measures": measures, "RATES": slider.RATES, "INDEX_MARK": INDEX_MARK}
+    return environment

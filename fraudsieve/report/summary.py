@@ -1,12 +1,160 @@
-"""What a run found, in a few plain sentences."""
+"""What a run found, in a few plain sentences: the top of its report, its terminal summary and its Prefect artifact."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator
+
+from fraudsieve.errors import listed
+from fraudsieve.report.formats import count, counted, decimal, percent, quantity, span
+from fraudsieve.report.measures import MEASURES, Data, reading
+
+_TARGETS = {
+    "recall": "{} recall",
+    "precision": "{} precision",
+    "false_positive_rate": "at most {} false positives",
+    "alerts_per_day": "at most {} alerts a day",
+}
 
 
-def sentences(metrics: Mapping[str, Any]) -> list[str]:
-    return [
-        f"{name}: {metrics['test'][name]}"
-        for name in ("frauds", "tp", "fp", "average_precision", "roc_auc")
-        if "test" in metrics
-    ]
+def sentences(metrics: Data) -> list[str]:
+    tell = {"train": _tested, "evaluate": _tested, "compare": _compared, "score": _scored}[metrics["kind"]]
+    return list(tell(metrics))
+
+
+def threshold_rule(policy: Data) -> str:
+    """How the model came by its threshold."""
+    if policy["policy"] == "fixed":
+        return "The model's threshold was fixed in the settings."
+    aim = {"f1": "the best F1", "cost": "the least cost"}.get(policy["policy"]) or f"a target of {_target(policy)}"
+    return f"The model's threshold was chosen on validation rows, for {aim}."
+
+
+def _tested(metrics: Data) -> Iterator[str]:
+    test, policy, trained = metrics["test"], metrics["policy"], metrics["kind"] == "train"
+    rows = counted(test["rows"], "test row" if trained else "labelled row")
+    frauds = counted(test["frauds"], "fraud")
+    yield f"In {rows}, the model caught {test['tp']:,} of {frauds} ({percent(test['recall'])})."
+    yield _alerts(test)
+    yield _money(test, policy)
+    yield _certainty(test)
+    if not trained and (before := metrics["model"]["test"]):
+        yield f"When the model was trained, its average precision was {decimal(before['average_precision'])}."
+    yield from _missed_target(policy)
+    if metrics["model"].get("converged") is False:
+        yield "The fit did not converge, so a better model may be possible: raise model.max_iterations."
+    yield from _warnings(metrics)
+    if promotion := metrics.get("promotion"):
+        yield f"This run was {'promoted' if promotion['promoted'] else 'not promoted'}. {promotion['reason']}"
+
+
+def _alerts(test: Data) -> str:
+    if not test["alerts"]:
+        return "It raised no alerts."
+    daily = "" if test["alerts_per_day"] is None else f", a rate of {quantity(test['alerts_per_day'])} a day"
+    return (
+        f"It raised {counted(test['alerts'], 'alert')}{daily}: "
+        f"{test['tp']:,} right ({percent(test['precision'])}) and {test['fp']:,} false."
+    )
+
+
+def _money(test: Data, policy: Data) -> str:
+    caught, total, saved = quantity(test["amount_caught"]), quantity(test["fraud_amount"]), test["money_saved"]
+    worth = (
+        "The frauds caught were worth"
+        if policy["has_amount"]
+        else f"The data has no amounts, so each fraud counts as {quantity(policy['fraud_cost'])}: those caught come to"
+    )
+    return (
+        f"{worth} {caught} of {total}. At a cost of {quantity(policy['alert_cost'])} for each alert, "
+        f"that {'saves' if saved >= 0 else 'loses'} {quantity(abs(saved))}."
+    )
+
+
+def _certainty(test: Data) -> str:
+    recall, precision, saved, ranking = (
+        reading(test, name) for name in ("recall", "precision", "money_saved", "average_precision")
+    )
+    right = f", {precision.interval} of alerts right" if precision.interval else ""
+    return (
+        f"Allowing for chance (95% intervals): {recall.interval} of frauds caught{right}, and {saved.interval} saved. "
+        f"Average precision is {ranking.value} ({ranking.interval}), "
+        f"where guessing gives {test['frauds'] / test['rows']:.2g}."
+    )
+
+
+def _target(policy: Data) -> str:
+    target = policy["target"]
+    return _TARGETS[policy["policy"]].format(
+        f"{target:g}" if policy["policy"] == "alerts_per_day" else f"{100 * target:g}%"
+    )
+
+
+def _missed_target(policy: Data) -> Iterator[str]:
+    if policy["policy"] not in _TARGETS:
+        return
+    form, tested = MEASURES[policy["policy"]].form, policy["test"]
+    if policy["met"] is False:
+        nearest = f"the best was {form(policy['achieved'])}" if policy["achieved"] else "it left no frauds caught"
+        yield f"The target of {_target(policy)} could not be met on the validation rows: {nearest}."
+    elif tested and tested["holds"] is False:
+        yield (
+            f"The target of {_target(policy)} was missed on these rows by more than chance explains: "
+            f"{form(tested['value'])} (95% interval {span(tested['interval'], form)})."
+        )
+
+
+def _warnings(metrics: Data) -> Iterator[str]:
+    if codes := [finding["code"] for finding in metrics["findings"] if finding["severity"] != "info"]:
+        yield f"The data checks gave {counted(len(codes), 'warning')}: {', '.join(dict.fromkeys(codes))}."
+
+
+def best_recipe(metrics: Data) -> Data:
+    return max(list[Data](metrics["recipes"]), key=lambda recipe: recipe["test"]["average_precision"])
+
+
+def _compared(metrics: Data) -> Iterator[str]:
+    recipes, test, best = metrics["recipes"], metrics["test"], best_recipe(metrics)
+    ranking, lowest = reading(best["test"], "average_precision"), best["test"]["intervals"]["average_precision"][0]
+    yield (
+        f"Of {counted(len(recipes), 'recipe')} tested on the same {counted(test['rows'], 'row')} with "
+        f'{counted(test["frauds"], "fraud")}, "{best["name"]}" has the best average precision: '
+        f"{ranking.value} (95% interval {ranking.interval})."
+    )
+    others = {each["name"]: each["test"]["intervals"]["average_precision"][1] for each in recipes if each is not best}
+    if close := [name for name, highest in others.items() if highest >= lowest]:
+        whose = "every other recipe" if len(close) == len(others) else listed(close)
+        yield f"Its interval overlaps that of {whose}, so that lead may be chance."
+    if behind := [name for name in others if name not in close]:
+        yield f"It is clearly ahead of {listed(behind)}: the intervals do not overlap."
+    if capped := sum(bool(recipe["cap"]) for recipe in recipes):
+        yield f"A row cap applied to {counted(capped, 'recipe')}."
+    yield from _warnings(metrics)
+
+
+def _scored(metrics: Data) -> Iterator[str]:
+    score, drift = metrics["score"], metrics["drift"]
+    if drift is None:
+        yield f"There were no new rows to score. {score['out']} holds scores for {counted(score['total_rows'], 'row')}."
+        return
+    yield (
+        f"Scored {counted(score['rows'], 'row')} from {counted(score['files'], 'file')}, "
+        f"and raised {counted(score['alerts'], 'alert')} ({percent(drift['alert_rate']['now'])})."
+    )
+    yield from _drift(drift)
+    yield from _warnings(metrics)
+    yield f"The scores are in {score['out']}."
+    if score["unchanged_files"]:
+        yield (
+            f"With {counted(score['unchanged_files'], 'unchanged file')} scored earlier, "
+            f"that folder holds {count(score['total_rows'])} rows."
+        )
+
+
+def _drift(drift: Data) -> Iterator[str]:
+    if not drift["detected"]:
+        yield "No drift: the features, the scores and the alert rate are in line with the training data."
+    if columns := [feature["column"] for feature in drift["features"] if feature["drifted"]]:
+        yield f"Drift in {len(columns):,} of {counted(len(drift['features']), 'feature')}: {listed(columns, 5)}."
+    if drift["scores"]["drifted"]:
+        index = decimal(drift["scores"]["psi"])
+        yield f"Drift in the scores: a stability index of {index}, over the limit of {drift['psi_limit']:g}."
+    if (rate := drift["alert_rate"])["drifted"]:
+        yield f"Drift in the alert rate: {percent(rate['now'])}, against {percent(rate['before'])} in training."
