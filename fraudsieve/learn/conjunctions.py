@@ -11,13 +11,15 @@ from fraudsieve.learn.terms import Condition
 
 _BINS = 64
 _DEPTH = 4
-_ROWS_PER_ROUND = 2500
+_ROWS_PER_ROUND = 4000
 _ROW_SHARE = 0.7
 _SIGNAL_SHARE = 0.7
+_SIGNALS_PER_ROUND = (3, 48)
 _SHARE_TOWARDS_FRAUD = 0.7
-_LEAST_GAIN = 1.0
+_LEAST_GAIN = 0.2
 _RATE = 0.3
-_QUICK_RATE_ROUNDS = 20
+# A short search takes longer steps, so that it still gets this far in all.
+_LEAST_TOTAL_RATE = 20
 _LONGEST_STEP = 2.0
 
 
@@ -38,7 +40,7 @@ class _Binned:
         self.edges = [quantile_edges(values, _BINS) for values in signals[:, rows]]
         self.bins = np.empty(signals.shape, np.uint8)
         for bins, edges, values in zip(self.bins, self.edges, signals, strict=True):
-            bins[:] = np.searchsorted(edges, np.fmax(values, -np.inf))
+            bins[:] = np.searchsorted(edges, values)
         self._by_row = np.ascontiguousarray(self.bins.T)
         self.is_edge = np.arange(_BINS) < np.array([len(edges) for edges in self.edges])[:, None]
 
@@ -80,7 +82,7 @@ def find_rules(signals: Floats, sample: Sample, rounds: int, rng: np.random.Gene
         if not path:
             continue
         inside = np.logical_and.reduce([(binned.bins[signal] > edge) == above for signal, edge, above in path])
-        step = _step(guess, inside, max(_RATE, min(_QUICK_RATE_ROUNDS / rounds, 1)))
+        step = _step(guess, inside, max(_RATE, min(_LEAST_TOTAL_RATE / rounds, 1)))
         rules[tuple(sorted((signal, float(binned.edges[signal][edge]), above) for signal, edge, above in path))] += step
         for signal, _, _ in path:
             gains[signal] += gain / len(path)
@@ -99,7 +101,7 @@ def _grow(binned: _Binned, guess: Guess, rng: np.random.Generator) -> tuple[list
     """Narrow a box one condition at a time, while that adds enough to its gain."""
     rows, values = _draw(guess, rng)
     total = values.sum(axis=1)
-    signals = rng.permutation(len(binned.bins))[: max(round(_SIGNAL_SHARE * len(binned.bins)), 3)]
+    signals = rng.permutation(len(binned.bins))[: int(np.clip(_SIGNAL_SHARE * len(binned.bins), *_SIGNALS_PER_ROUND))]
     allowed = binned.is_edge[signals]
     path: list[tuple[int, int, bool]] = []
     best = 0.0

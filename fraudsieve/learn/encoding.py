@@ -27,8 +27,9 @@ class Encoded:
 class Encoder:
     """Learns signals from one sample."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, rng: np.random.Generator) -> None:
         self.sample = sample
+        self.typical = _typical(sample, rng)
         self._cuts = sample.cuts(np.arange(1, _FOLDS) / _FOLDS)
         self._folds = self._fold_of(sample)
 
@@ -41,12 +42,15 @@ class Encoder:
         found: list[Encoded] = []
         for column, levels in enumerate(self.sample.levels):
             found += self._categorical(Bins(column, levels, ())) if levels else self._numeric(column)
-        return found or [Encoded(Value(0))]
+        return found or [Encoded(self.value(0))]
+
+    def value(self, column: int) -> Value:
+        return Value(column, float(self.typical[column]))
 
     def _numeric(self, column: int) -> Iterator[Encoded]:
         values = self.sample.x[:, column].copy()
         if np.fmin.reduce(values) < np.fmax.reduce(values):
-            yield Encoded(Value(column))
+            yield Encoded(self.value(column))
         if _LEAST_FLAGGED <= np.isnan(values).sum() < len(values):
             yield Encoded(Flag(column, None))
 
@@ -82,3 +86,15 @@ class Encoder:
             if item.held_out is not None and isinstance(item.signal, Table):
                 row[:] = item.held_out[(folds, *item.signal.cells(sample.x))]
         return block
+
+
+def _typical(sample: Sample, rng: np.random.Generator) -> Floats:
+    """Each column's median among legitimate rows, or its commonest level."""
+    typical = np.zeros(len(sample.levels), np.float32)
+    for column, values in enumerate(sample.x[sample.draw(0, 1000, rng)].T):
+        known = np.sort(values[~np.isnan(values)])
+        if len(known):
+            typical[column] = (
+                np.bincount(known.astype(int)).argmax() if sample.levels[column] else known[len(known) // 2]
+            )
+    return typical

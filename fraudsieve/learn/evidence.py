@@ -13,8 +13,10 @@ def quantile_edges(values: Floats, bins: int) -> Floats:
     ordered = np.sort(values[~np.isnan(values)])
     steps = np.flatnonzero(ordered[1:] > ordered[:-1])
     if len(steps) >= bins:
-        nearest = np.searchsorted(steps, np.arange(1, bins) * len(ordered) // bins)
-        steps = steps[np.unique(np.minimum(nearest, len(steps) - 1))]
+        after = np.searchsorted(steps, np.arange(1, bins) * len(ordered) // bins)
+        # A value that fills a bin alone, such as a round amount, gets an edge on each side.
+        after[:-1] -= after[:-1] == after[1:]
+        steps = steps[np.unique(np.clip(after, 0, len(steps) - 1))]
     below, above = ordered[steps], ordered[steps + 1]
     halfway = below / 2 + above / 2
     return np.where(halfway < above, halfway, below)

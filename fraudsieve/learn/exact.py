@@ -40,6 +40,6 @@ class Exact:
             self._features.rules,
             weights=weights.astype(np.float32),
             intercept=float(model.intercept_[0]),
-            typical=self._features.typical,
+            typical=self._features.encoder.typical,
         )
         return svc, model.fit_status_ == 0, -(-int(model.n_iter_[0]) // rows)

@@ -14,7 +14,7 @@ from fraudsieve.learn.terms import Rules
 
 _MOST_SIGNALS = 128
 _SCREENING_ROWS = 4000
-_RELEVANCE_POWER = 0.6
+_RELEVANCE_POWER = 0.45
 _LEAST_SHARE = 1e-3
 
 
@@ -31,7 +31,6 @@ class Features:
     """The prior standard deviation of each rule's weight; their squares sum to 1."""
     reference: Ints
     """Rows of the encoder's sample that set each signal's scale: one fraud to three legitimate rows."""
-    typical: Floats
 
     @property
     def signals(self) -> tuple[Signal, ...]:
@@ -43,12 +42,12 @@ class Features:
 
 def learn_features(sample: Sample, recipe: Recipe, rng: np.random.Generator) -> Features:
     """Learn from the real rows only, as synthetic ones would pass for evidence."""
-    real = sample.take(~sample.synthetic).per_fraud()
-    encoder = Encoder(real)
+    real = sample.without_synthetic_weight().take(~sample.synthetic).per_fraud()
+    encoder = Encoder(real, rng)
     encoded = encoder.columns()
-    reference, typical = real.draw(500, 1500, rng), _typical(real, rng)
+    reference = real.draw(500, 1500, rng)
     if not recipe.learns_features:
-        return Features(encoder, encoded, np.ones(len(encoded)), Rules(()), np.zeros(0), reference, typical)
+        return Features(encoder, encoded, np.ones(len(encoded)), Rules(()), np.zeros(0), reference)
 
     encoded = _screen(encoder, encoded, rng)
     encoded += find_pairs(encoder, {item.signal.columns[0] for item in encoded}, recipe.pairs, rng)
@@ -64,7 +63,7 @@ def learn_features(sample: Sample, recipe: Recipe, rng: np.random.Generator) -> 
     relevance = shares[in_kernel] ** _RELEVANCE_POWER
     steps = np.abs(list(found.rules.values())) + 1e-6
     sizes = np.sqrt(steps / steps.sum())
-    return Features(encoder, [encoded[i] for i in kept], relevance / relevance.mean(), rules, sizes, reference, typical)
+    return Features(encoder, [encoded[i] for i in kept], relevance / relevance.mean(), rules, sizes, reference)
 
 
 def _screen(encoder: Encoder, encoded: list[Encoded], rng: np.random.Generator) -> list[Encoded]:
@@ -74,13 +73,3 @@ def _screen(encoder: Encoder, encoded: list[Encoded], rng: np.random.Generator) 
     few = encoder.sample.thin(_SCREENING_ROWS, rng)
     gains = single_gains(encoder.read(encoded, few), few, rng)
     return [encoded[i] for i in sorted(np.argsort(-gains, kind="stable")[:_MOST_SIGNALS])]
-
-
-def _typical(sample: Sample, rng: np.random.Generator) -> Floats:
-    """Each column's median among legitimate rows, or its commonest level."""
-    typical = np.zeros(len(sample.levels), np.float32)
-    for column, values in enumerate(sample.x[sample.draw(0, 1000, rng)].T):
-        known = np.sort(values[~np.isnan(values)])
-        if len(known):
-            typical[column] = np.bincount(known.astype(int)).argmax() if sample.levels[column] else known[len(known) // 2]
-    return typical

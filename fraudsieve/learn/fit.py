@@ -13,8 +13,7 @@ from fraudsieve.learn.settings import ModelSettings, SmoteSettings
 from fraudsieve.learn.svc import Svc
 
 _FIRST_MODEL = ModelSettings(transform="standard", centres=24, kernel_signals=10, rules=16, pairs=2, smoothing=0)
-_FIRST_C = 0.2
-_FIRST_BALANCE = 0.6
+_FIRST_RECIPE = replace(default_recipe(_FIRST_MODEL, SmoteSettings()), c=0.2, balance=0.6)
 _FIRST_ROWS = 16_000
 
 
@@ -42,9 +41,8 @@ def fit(sample: Sample, recipe: Recipe, seed: int) -> Fit:
 
 
 def fit_first(sample: Sample, recipe: Recipe, seed: int) -> Fit:
-    """The small, rough model for the sieve. Its margin decides what is kept, so it ignores the user's costs."""
-    rough = default_recipe(_FIRST_MODEL, SmoteSettings())
-    rough = replace(rough, c=_FIRST_C, balance=_FIRST_BALANCE, max_iterations=recipe.max_iterations)
+    """The small, rough model for the sieve. Of the recipe it takes only the class weight and the iterations."""
+    rough = replace(_FIRST_RECIPE, class_weight=recipe.class_weight, max_iterations=recipe.max_iterations)
     return fit(weighted_rows(sample).thin(_FIRST_ROWS, np.random.default_rng(seed)), rough, seed)
 
 

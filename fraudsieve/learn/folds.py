@@ -12,6 +12,7 @@ from fraudsieve.learn.sample import Floats, Mask, Sample
 from fraudsieve.learn.smote import oversample
 
 _RESAMPLES = 32
+_HELD_OUT_ROWS = 8000
 _LEAST_ROWS = 5
 # Time-ordered folds never hold out the earliest frauds, so that the first fold has something to learn from.
 _HISTORY = 0.4
@@ -53,8 +54,8 @@ def make_folds(sample: Sample, count: int) -> list[Fold]:
 def score_fold(sample: Sample, job: Job) -> Floats:
     """A row for each recipe: its average precision, then the same on bootstrap resamples that all recipes share."""
     rng = np.random.default_rng(job.seed)
-    training, held_out = (sample.take(side) for side in job.fold.split(sample))
-    training = training.thin(job.rows, rng)
+    before, after = (sample.take(side) for side in job.fold.split(sample))
+    training, held_out = before.thin(job.rows, rng), after.thin(_HELD_OUT_ROWS, rng)
     counts = np.vstack([np.ones(len(held_out.y)), rng.poisson(size=(_RESAMPLES, len(held_out.y)))])
     weights = np.ascontiguousarray((counts * held_out.weight).T)
     features = learn_features(training, job.recipes[0], rng)

@@ -1,5 +1,6 @@
 """The default solver: a linear SVC over a Nystroem map of the RBF kernel, the shaped signals and the rules."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -18,10 +19,10 @@ _KMEANS_STEPS = 2
 _LEAST_EIGENVALUE = 1e-3
 _BLOCK = 2048
 # Prior standard deviations, beside 1 for the rules together. The intercept's is large enough to leave it free.
-_KERNEL_SIZE = 1.4
-_LINEAR_SIZE = 0.2
+_KERNEL_SIZE = 2.0
+_LINEAR_SIZE = 3.0
 _INTERCEPT_SIZE = 10.0
-_SMOOTH_C = 0.1
+_SMOOTH_C = 0.2
 _SMOOTH_BALANCE = 1.0
 
 
@@ -43,7 +44,7 @@ class Landmarks:
         self._whitening = _KERNEL_SIZE * _whitening(self._kernel)
         self._design = self._lay_out(signals, z)
         self._smooth_design = np.ascontiguousarray(self._design[:, : self._design.shape[1] - len(features.rules)])
-        self._solutions: dict[bool, dict[tuple[float, float], Solution]] = {True: {}, False: {}}
+        self._solutions: dict[int, dict[tuple[float, float, bool], Solution]] = defaultdict(dict)
 
     def _lay_out(self, signals: Floats, z: Floats) -> Floats:
         """Columns: the intercept, the whitened kernel, the shaped signals, the rules."""
@@ -65,26 +66,32 @@ class Landmarks:
         A sharp fit ranks the top well, but is free to do anything among rows that are safely legitimate. Averaging
         its weights with those of a balanced, strongly regularised fit without rules ranks those rows too.
         """
-        parts = [(1 - recipe.smoothing, self._solve(recipe, with_rules=True))]
+        # A point between two frauds often lies outside the rule that both obey, so the smooth fit alone learns from
+        # synthetic rows. Not so if there is no smooth fit, or if they are meant to add weight.
+        real_only = recipe.smote_share_weight and recipe.smoothing > 0 and len(self._features.rules) > 0
+        parts = [(1 - recipe.smoothing, self._solve(self._design, recipe, real_only))]
         if recipe.smoothing:
             smooth = replace(recipe, c=recipe.c * _SMOOTH_C, balance=_SMOOTH_BALANCE)
-            parts.append((recipe.smoothing, self._solve(smooth, with_rules=False)))
+            parts.append((recipe.smoothing, self._solve(self._smooth_design, smooth, real_only=False)))
         weights = np.zeros(self._design.shape[1])
         for share, solution in parts:
             weights[: len(solution.weights)] += share * solution.weights
         return self._model(weights), all(s.converged for _, s in parts), max(s.iterations for _, s in parts)
 
-    def _solve(self, recipe: Recipe, with_rules: bool) -> Solution:
-        known, key = self._solutions[with_rules], (recipe.c, recipe.balance)
-        if key not in known:
-            design = self._design if with_rules else self._smooth_design
+    def _solve(self, design: Floats, recipe: Recipe, real_only: bool) -> Solution:
+        """Each problem is solved once, starting from the first solution on the same design."""
+        known, problem = self._solutions[design.shape[1]], (recipe.c, recipe.balance, real_only)
+        if problem not in known:
+            sample = self._sample.without_synthetic_weight() if real_only else self._sample
             start = next((solution.weights for solution in known.values()), np.zeros(design.shape[1]))
-            known[key] = solve(design, self._sample.y, row_costs(self._sample, recipe), start, recipe.max_iterations)
-        return known[key]
+            known[problem] = solve(design, sample.y, row_costs(sample, recipe), start, recipe.max_iterations)
+        return known[problem]
 
     def _model(self, weights: Floats) -> Svc:
         features = self._features
-        constant, kernel, linear, ruled = np.split(weights, np.cumsum([1, self._whitening.shape[1], len(self._shaping)]))
+        constant, kernel, linear, ruled = np.split(
+            weights, np.cumsum([1, self._whitening.shape[1], len(self._shaping)])
+        )
         parts = [self._whitening @ kernel, self._linear_size * linear, features.rule_sizes * ruled]
         return Svc(
             features.signals,
@@ -93,7 +100,7 @@ class Landmarks:
             features.rules,
             weights=np.concatenate(parts).astype(np.float32),
             intercept=float(constant[0]) * _INTERCEPT_SIZE,
-            typical=features.typical,
+            typical=features.encoder.typical,
         )
 
 

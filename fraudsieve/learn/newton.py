@@ -28,9 +28,10 @@ def solve(design: Floats, y: Mask, cost: Floats, start: Floats, max_iterations: 
     """Minimise |w|^2 / 2 + sum(cost * max(0, 1 - label * design @ w)^2), for labels of -1 and 1."""
     label, weights = np.where(y, 1.0, -1.0), start
     error = design @ weights.astype(np.float32) - label
-    hessian, before = np.zeros((len(start), len(start))), np.zeros(len(y), bool)
+    hessian: Floats = np.zeros((len(start), len(start)))
+    before = np.zeros(len(y), bool)
     for iteration in range(1, max_iterations + 1):
-        active = label * error < 0
+        active = (label * error < 0) & (cost > 0)
         if np.sum(active != before) < active.sum():
             hessian += _gram(design, cost, active & ~before) - _gram(design, cost, before & ~active)
         else:
@@ -48,7 +49,7 @@ def solve(design: Floats, y: Mask, cost: Floats, start: Floats, max_iterations: 
             moved = error + step * change
             slopes = 2 * cost * (label * moved < 0) * change
             slope = (weights + step * direction) @ direction + slopes @ moved
-            step -= slope / (direction @ direction + slopes @ change + 1e-300)
+            step -= float(slope / (direction @ direction + slopes @ change + 1e-300))
         weights, error = weights + step * direction, error + step * change
         if -gradient @ direction <= _TOLERANCE * objective:
             return Solution(weights, True, iteration)

@@ -40,7 +40,7 @@ def find_pairs(encoder: Encoder, columns: set[int], count: int, rng: np.random.G
             return np.searchsorted(quantile_edges(pair.read(reference), _RATIO_BINS), pair.read(sample.x))
         return cells[pair[0]] * pair[1].size + cells[pair[1]]
 
-    candidates: list[Pair] = [*_ratios(ranked, sample, reference), *_crosses(ranked)]
+    candidates: list[Pair] = [*_ratios(ranked, encoder, reference), *_crosses(ranked)]
     found: list[Encoded] = []
     while candidates and len(found) < count:
         surprise = {pair: guess.surprise(cells_of(pair)) for pair in candidates}
@@ -62,13 +62,14 @@ def _column_bins(sample: Sample, columns: set[int], reference: Floats) -> Iterat
         yield Bins(column, levels, () if levels else tuple(quantile_edges(reference[:, column], _COLUMN_BINS).tolist()))
 
 
-def _ratios(ranked: list[Bins], sample: Sample, reference: Floats) -> Iterator[Ratio]:
+def _ratios(ranked: list[Bins], encoder: Encoder, reference: Floats) -> Iterator[Ratio]:
     """Between the strongest columns that look like amounts or counts: many values, none negative."""
     numeric = [bins.column for bins in ranked if len(bins.edges) > 1]
-    amounts = [j for j in numeric if not np.any(sample.x[:, j] < 0) and len(np.unique(reference[:, j])) > 12]
+    amounts = [j for j in numeric if not np.any(encoder.sample.x[:, j] < 0) and len(np.unique(reference[:, j])) > 12]
     for column, over in combinations(amounts[:_RATIO_COLUMNS], 2):
         values = reference[:, [column, over]]
-        yield Ratio(column, over, max(float(np.quantile(values[values > 0], 0.1)) / 100, 1e-30))
+        floor = max(float(np.quantile(values[values > 0], 0.1)) / 100, 1e-30)
+        yield Ratio(encoder.value(column), encoder.value(over), floor)
 
 
 def _crosses(ranked: list[Bins]) -> Iterator[tuple[Bins, Bins]]:

@@ -54,6 +54,14 @@ class Sample:
         """Rescaled so that frauds weigh 1 for each real one: evidence then counts the same in any unit of weight."""
         return replace(self, weight=self.weight * (np.sum(self.y & ~self.synthetic) / self.fraud_weight))
 
+    def without_synthetic_weight(self) -> Self:
+        """The same rows, with all of the fraud class's weight on its real ones."""
+        real = replace(self, weight=self.weight * ~self.synthetic)
+        return real.with_fraud_weight(self.fraud_weight)
+
+    def with_fraud_weight(self, total: float) -> Self:
+        return replace(self, weight=self.weight * np.where(self.y, total / self.fraud_weight, 1))
+
     def draw(self, frauds: int, legitimate: int, rng: np.random.Generator) -> Ints:
         """Indices of frauds, then of legitimate rows, drawn with replacement as if from the full data."""
         draws = []

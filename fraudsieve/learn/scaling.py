@@ -20,7 +20,7 @@ def learn_shaping(features: Features, recipe: Recipe) -> tuple[Shaping, float]:
     scales = [
         sample.scales[signal.column]
         if recipe.transform == "standard" and isinstance(signal, Value) and signal.column in sample.scales
-        else _scale(values[~np.isnan(values)].astype(np.float64), recipe)
+        else _scale(values.astype(np.float64), recipe)
         for values, signal in zip(block, features.signals, strict=False)
     ]
     centre, width = np.array(scales).T
@@ -42,8 +42,6 @@ def learn_shaping(features: Features, recipe: Recipe) -> tuple[Shaping, float]:
 
 def _scale(values: Floats, recipe: Recipe) -> tuple[float, float]:
     """A centre and a width."""
-    if not len(values):
-        return 0.0, 1.0
     if recipe.transform == "standard":
         return float(values.mean()), _spread(values)
     median = float(np.median(values))

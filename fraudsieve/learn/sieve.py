@@ -8,4 +8,5 @@ from fraudsieve.learn.svc import Svc
 
 def suspicion(first: Svc, x: Floats) -> Floats:
     """The loss that each row would cost the first model as a legitimate row."""
-    return np.square(np.maximum(0.0, 1.0 + first.score(x)))
+    loss: Floats = np.square(np.maximum(0.0, 1.0 + first.score(x)))
+    return loss

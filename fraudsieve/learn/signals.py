@@ -9,16 +9,18 @@ from fraudsieve.learn.sample import Floats, Ints
 
 @dataclass(frozen=True)
 class Value:
-    """A numeric column as it is."""
+    """A numeric column, with `fill` where it is missing."""
 
     column: int
+    fill: float
 
     @property
     def columns(self) -> tuple[int, ...]:
         return (self.column,)
 
     def read(self, x: Floats) -> Floats:
-        return x[:, self.column]
+        values = x[:, self.column]
+        return np.where(np.isnan(values), np.float32(self.fill), values)
 
 
 @dataclass(frozen=True)
@@ -42,16 +44,16 @@ class Flag:
 class Ratio:
     """The logarithm of one column over another, each first raised by `floor` so that zeros stay finite."""
 
-    column: int
-    over: int
+    top: Value
+    bottom: Value
     floor: float
 
     @property
     def columns(self) -> tuple[int, ...]:
-        return self.column, self.over
+        return self.top.column, self.bottom.column
 
     def read(self, x: Floats) -> Floats:
-        top, bottom = (np.log(np.clip(x[:, j], 0, 1e37) + np.float32(self.floor)) for j in self.columns)
+        top, bottom = (np.log(np.clip(side.read(x), 0, 1e37) + self.floor) for side in (self.top, self.bottom))
         ratio: Floats = top - bottom
         return ratio
 
@@ -102,8 +104,10 @@ Signal = Value | Flag | Ratio | Table
 
 def read_signals(signals: tuple[Signal, ...], x: Floats) -> Floats:
     """The block of these signals for float32 rows."""
-    block = np.ascontiguousarray(x.T[[signal.columns[0] for signal in signals]])
-    for row, signal in zip(block, signals, strict=True):
-        if not isinstance(signal, Value):
+    block = np.ascontiguousarray(x.T[[signal.columns[0] for signal in signals]], np.float32)
+    # A numeric column without gaps, the common case, is already in place.
+    gaps = np.isnan(block.min(axis=1, initial=0))
+    for row, signal, has_gaps in zip(block, signals, gaps, strict=True):
+        if has_gaps or not isinstance(signal, Value):
             row[:] = signal.read(x)
     return block

@@ -1,6 +1,5 @@
 """Synthetic frauds, each on the line between a real fraud and one of its neighbours."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,7 @@ def oversample(sample: Sample, recipe: Recipe, seed: int) -> tuple[Sample, tuple
     grown.x[rows:] = _between(sample.x[pool[near]], sample.x[pool[far]], share, sample.levels)
     grown.synthetic[rows:] = True
     if recipe.smote_share_weight:
-        grown = replace(grown, weight=grown.weight * np.where(grown.y, sample.fraud_weight / grown.fraud_weight, 1))
+        grown = grown.with_fraud_weight(sample.fraud_weight)
     return grown, tuple(notes)
 
 
@@ -55,7 +54,8 @@ def _scaled(sample: Sample, pool: Ints, rng: np.random.Generator) -> Floats:
         elif len(known):
             mean, deviation = sample.scales.get(column, (known.mean(), known.std()))
             parts.append(np.nan_to_num((values - mean) / (deviation or 1)))
-    return np.clip(np.column_stack(parts or [np.zeros(len(pool))]), -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+    scaled: Floats = np.column_stack(parts or [np.zeros(len(pool))])
+    return scaled.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
 
 
 class _KnownNeighbours(BaseEstimator):  # type: ignore[misc]
@@ -92,6 +92,6 @@ def _parents(scaled: Floats, count: int, neighbours: int, rng: np.random.Generat
 def _between(near: Floats, far: Floats, share: Floats, levels: tuple[int, ...]) -> Floats:
     """Interpolate numbers, keeping whole ones whole. Categories and gaps follow the nearer parent."""
     mixed = near + share[:, None] * (far.astype(np.float64) - near)
-    whole = ~np.any((near % 1 > 0) | (far % 1 > 0), axis=0)
+    whole = ~np.any((near > np.floor(near)) | (far > np.floor(far)), axis=0)
     mixed = np.where(whole, np.round(mixed), mixed)
     return np.where(np.isnan(mixed) | (np.array(levels) > 0), near, mixed)

@@ -10,8 +10,8 @@ from fraudsieve.learn.signals import Bins, Flag, Ratio, Signal, Table, Value, re
 from fraudsieve.learn.terms import Rbf, Rules, Shaping
 
 # Features in one block of rows: enough to hide the cost of a numpy call, few enough to stay in the processor's cache.
-_BLOCK_FEATURES = 2**19
-# BLAS rounds a ragged edge differently, so blocks are padded to whole tiles and a score never depends on its neighbours.
+_BLOCK_FEATURES = 2**20
+# BLAS rounds a ragged edge differently, so blocks are padded to whole tiles.
 _TILE = 64
 _KINDS: dict[str, type[Signal]] = {"value": Value, "flag": Flag, "ratio": Ratio, "table": Table}
 
@@ -131,4 +131,6 @@ def _signal(plain: dict[str, Any]) -> Signal:
     if kind is Table:
         axes = tuple(Bins(axis["column"], axis["levels"], tuple(axis["edges"])) for axis in fields["axes"])
         return Table(axes, _array(fields["values"]))
+    if kind is Ratio:
+        return Ratio(Value(**fields["top"]), Value(**fields["bottom"]), fields["floor"])
     return kind(**fields)

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
-from fraudsieve.learn.sample import Floats, Mask
+from fraudsieve.learn.sample import Floats, Ints, Mask
 
 # Below this the kernel is nothing, and exponentials and products would take the processor's slow subnormal path.
 _LEAST_EXPONENT = np.float32(-30)
@@ -31,12 +32,10 @@ class Shaping:
         return len(self.centre)
 
     def apply(self, signals: Floats) -> Floats:
-        """The shaped signals. A missing value lands on the centre."""
         with np.errstate(over="ignore"):
             z: Floats = signals[: len(self)] - self.centre[:, None]
             z /= self.width[:, None]
         np.clip(z, -self.limit, self.limit, out=z)
-        z[np.isnan(z)] = 0
         if self.log:
             size = np.abs(z)
             size += 1
@@ -58,19 +57,22 @@ class Rbf:
     @cached_property
     def _exponents(self) -> Floats:
         """Times [z, |z|^2, 1] this gives every exponent in one matrix product."""
-        squares = np.square(self.centres, dtype=np.float64).sum(axis=1)
-        return (self.gamma * np.column_stack([2 * self.centres, -np.ones(len(self)), -squares])).astype(np.float32)
+        centres = self.centres.astype(np.float64)
+        return self.gamma * np.column_stack([2 * centres, -np.ones(len(self)), -np.square(centres).sum(axis=1)])
 
     def apply(self, z: Floats) -> Floats:
-        lifted = np.empty((len(z) + 2, z.shape[1]), np.float32)
-        lifted[:-2], lifted[-2], lifted[-1] = z, np.einsum("ij,ij->j", z, z), 1
-        kernel = self._exponents @ lifted
+        # How BLAS rounds a matrix product depends on a row's place in it. Rounding from float64 hides that, so
+        # equal rows tie exactly however the data is partitioned.
+        lifted = np.empty((len(z) + 2, z.shape[1]))
+        lifted[:-2], lifted[-1] = z, 1
+        np.einsum("ij,ij->j", lifted[:-2], lifted[:-2], out=lifted[-2])
+        kernel = (self._exponents @ lifted).astype(np.float32)
         np.clip(kernel, _LEAST_EXPONENT, np.float32(0), out=kernel)
         return np.exp(kernel, out=kernel)
 
 
 Condition = tuple[int, float, bool]
-"""A signal, a threshold, and whether the signal must be above it. A missing value is above no threshold."""
+"""A signal, a threshold, and whether the signal must be above it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,16 +94,31 @@ class Rules:
         return {signal for rule in self.conjunctions for signal, _, _ in rule}
 
     @cached_property
-    def _layers(self) -> list[tuple[Floats, ...]]:
-        """All first conditions, all second ones, and so on, so that a layer is one array operation."""
-        layers: list[tuple[Floats, ...]] = []
-        for depth in range(max(map(len, self.conjunctions), default=0)):
-            layer = np.array([rule[depth] for rule in self.conjunctions if len(rule) > depth])
-            layers.append((layer[:, 0].astype(np.intp), layer[:, 1:2].astype(np.float32), layer[:, 2:].astype(bool)))
-        return layers
+    def _tests(self) -> list[tuple[int, float]]:
+        return sorted({(signal, threshold) for rule in self.conjunctions for signal, threshold, _ in rule})
+
+    @cached_property
+    def _thresholds(self) -> list[tuple[int, Floats]]:
+        groups = groupby(self._tests, key=lambda test: test[0])
+        return [(signal, np.array([[threshold] for _, threshold in tests], np.float32)) for signal, tests in groups]
+
+    @cached_property
+    def _layers(self) -> list[Ints]:
+        """Where to find the outcome of every rule's first condition, of every second one, and so on."""
+        place = {test: index for index, test in enumerate(self._tests)}
+        rules = [[place[s, edge] + len(place) * (not above) for s, edge, above in rule] for rule in self.conjunctions]
+        depths = range(max(map(len, rules), default=0))
+        return [np.array([rule[depth] for rule in rules if len(rule) > depth]) for depth in depths]
 
     def apply(self, signals: Floats) -> Mask:
+        """Each threshold is compared once; the rest is logic on bytes."""
+        outcomes = np.empty((2 * len(self._tests), signals.shape[1]), bool)
+        done = 0
+        for signal, thresholds in self._thresholds:
+            np.greater(signals[signal], thresholds, out=outcomes[done : done + len(thresholds)])
+            done += len(thresholds)
+        np.logical_not(outcomes[:done], out=outcomes[done:])
         holds = np.ones((len(self), signals.shape[1]), bool)
-        for signal, threshold, above in self._layers:
-            holds[: len(signal)] &= (signals[signal] > threshold) == above
+        for layer in self._layers:
+            holds[: len(layer)] &= outcomes[layer]
         return holds

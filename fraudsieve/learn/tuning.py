@@ -16,8 +16,10 @@ Run = Callable[[Callable[[Sample, Any], Any], list[Any]], list[Any]]
 
 _FOLD_ROWS = {"landmarks": 8000, "exact": 1500}
 # The gain, in its standard errors and in average precision, below which the incumbent stays.
-_LEAST_ERRORS = 1.5
+_LEAST_ERRORS = 1.8
 _LEAST_GAIN = 0.002
+# Rows times columns of the largest sample that is given a second round.
+_SECOND_ROUND_CELLS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -58,16 +60,16 @@ def tune(
 
     def cross_validate(recipes: list[Recipe]) -> Floats:
         jobs = [Job(fold, tuple(recipes), _FOLD_ROWS[model.solver], seed) for fold in reversed(folds)]
-        mean: Floats = np.mean(run(score_fold, jobs), axis=0)
-        return mean
+        return np.stack(run(score_fold, jobs), axis=1)
 
     first = cross_validate([best, *(move.apply(best) for move in moves)])
-    trials = [Trial("default", best, float(first[0, 0]), 0.0, 0.0, False), *_judge(best, moves, first)]
+    trials = [Trial("default", best, float(first[0, :, 0].mean()), 0.0, 0.0, False), *_judge(best, moves, first)]
     leader = _leader(trials)
     if leader is not None:
         best = leader.recipe
         helped = [move for move, trial in zip(moves, trials[1:], strict=True) if trial.gain >= _LEAST_GAIN]
-        if moves := [move for move in helped if move.apply(best) != best][: tuning.budget - len(trials)]:
+        moves = [move for move in helped if move.apply(best) != best][: tuning.budget - len(trials)]
+        if moves and sample.x.size <= _SECOND_ROUND_CELLS:
             second = _judge(best, moves, cross_validate([best, *(move.apply(best) for move in moves)]))
             second = [replace(trial, label=f"{leader.label}, then {trial.label}") for trial in second]
             trials += second
@@ -77,11 +79,14 @@ def tune(
 
 
 def _judge(incumbent: Recipe, moves: list[Move], precisions: Floats) -> list[Trial]:
-    """Trials from the rows of `score_fold`, of which the first is the incumbent's."""
+    """Trials from average precisions by recipe (the incumbent first), fold and resample (the true rows first)."""
     trials = []
     for move, own in zip(moves, precisions[1:], strict=True):
         recipe, gains = move.apply(incumbent), own - precisions[0]
-        trials.append(Trial(move.label(recipe), recipe, float(own[0]), float(gains[0]), float(gains[1:].std()), False))
+        # Resampling rows overlooks that frauds come in bursts; the spread between a few folds can be small by luck.
+        error = max(gains[:, 1:].mean(axis=0).std(), gains[:, 0].std(ddof=1) / np.sqrt(len(gains)))
+        precision, gain = float(own[:, 0].mean()), float(gains[:, 0].mean())
+        trials.append(Trial(move.label(recipe), recipe, precision, gain, float(error), False))
     return trials
 
 
