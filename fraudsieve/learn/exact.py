@@ -29,10 +29,11 @@ class Exact:
         model = SVC(kernel=recipe.kernel, gamma=self._gamma, max_iter=min(recipe.max_iterations * rows, 2**31 - 1))
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             model.fit(self._z, self._sample.y, sample_weight=row_costs(self._sample, recipe))
+        unused = np.zeros(len(self._shaping))
         if recipe.kernel == "linear":
-            centres, weights = self._z[:0], model.coef_[0]
+            centres, weights = self._z[:0], np.append(model.coef_[0], unused)
         else:
-            centres, weights = self._z[model.support_], np.append(model.dual_coef_[0], np.zeros(len(self._shaping)))
+            centres, weights = self._z[model.support_], np.concatenate([model.dual_coef_[0], unused, unused])
         svc = Svc(
             self._features.signals,
             self._shaping,

@@ -14,7 +14,7 @@ from fraudsieve.learn.terms import Rules
 
 _MOST_SIGNALS = 128
 _SCREENING_ROWS = 4000
-_RELEVANCE_POWER = 0.45
+_RELEVANCE_POWER = 0.35
 _LEAST_SHARE = 1e-3
 
 

@@ -1,4 +1,4 @@
-"""The default solver: a linear SVC over a Nystroem map of the RBF kernel, the shaped signals and the rules."""
+"""The default solver: a linear SVC over a Nystroem map of the RBF kernel, additive terms and rules."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -11,7 +11,7 @@ from fraudsieve.learn.recipe import Recipe
 from fraudsieve.learn.sample import Floats, Ints, Sample
 from fraudsieve.learn.scaling import learn_shaping
 from fraudsieve.learn.svc import Svc
-from fraudsieve.learn.terms import Rbf
+from fraudsieve.learn.terms import Rbf, additive
 from fraudsieve.learn.weighting import row_costs
 
 _ROWS_PER_CENTRE = 12
@@ -20,7 +20,7 @@ _LEAST_EIGENVALUE = 1e-3
 _BLOCK = 2048
 # Prior standard deviations, beside 1 for the rules together. The intercept's is large enough to leave it free.
 _KERNEL_SIZE = 2.0
-_LINEAR_SIZE = 3.0
+_ADDITIVE_SIZE = 4.0
 _INTERCEPT_SIZE = 10.0
 _SMOOTH_C = 0.2
 _SMOOTH_BALANCE = 1.0
@@ -37,9 +37,10 @@ class Landmarks:
         if recipe.kernel == "rbf":
             sides = (sample.y & ~sample.synthetic, ~sample.y)
             centres = np.vstack([_centres(z, np.flatnonzero(side), recipe.centres // 2, rng) for side in sides])
-            self._linear_size = _LINEAR_SIZE * gamma**0.5
+            sizes = [_ADDITIVE_SIZE * gamma**0.5] * 2
         else:
-            centres, self._linear_size = np.zeros((0, len(z)), np.float32), 1.0
+            centres, sizes = np.zeros((0, len(z)), np.float32), [1.0, 0.0]
+        self._additive_sizes = np.repeat(sizes, len(z)).astype(np.float32)
         self._kernel = Rbf(centres, gamma)
         self._whitening = _KERNEL_SIZE * _whitening(self._kernel)
         self._design = self._lay_out(signals, z)
@@ -47,16 +48,16 @@ class Landmarks:
         self._solutions: dict[int, dict[tuple[float, float, bool], Solution]] = defaultdict(dict)
 
     def _lay_out(self, signals: Floats, z: Floats) -> Floats:
-        """Columns: the intercept, the whitened kernel, the shaped signals, the rules."""
+        """Columns: the intercept, the whitened kernel, the additive terms, the rules."""
         rules, sizes = self._features.rules, self._features.rule_sizes.astype(np.float32)
-        ends = np.cumsum([1, self._whitening.shape[1], len(z), len(rules)])
+        ends = np.cumsum([1, self._whitening.shape[1], len(self._additive_sizes), len(rules)])
         design = np.empty((z.shape[1], ends[-1]), np.float32)
         for start in range(0, len(design), _BLOCK):
             rows = slice(start, start + _BLOCK)
             constant, kernel, linear, ruled = np.split(design[rows], ends[:-1], axis=1)
             constant[:] = _INTERCEPT_SIZE
             np.matmul(self._kernel.apply(z[:, rows]).T, self._whitening, out=kernel)
-            np.multiply(z[:, rows].T, self._linear_size, out=linear)
+            np.multiply(additive(z[:, rows]).T, self._additive_sizes, out=linear)
             np.multiply(np.ascontiguousarray(rules.apply(signals[:, rows]).T), sizes, out=ruled)
         return design
 
@@ -90,9 +91,9 @@ class Landmarks:
     def _model(self, weights: Floats) -> Svc:
         features = self._features
         constant, kernel, linear, ruled = np.split(
-            weights, np.cumsum([1, self._whitening.shape[1], len(self._shaping)])
+            weights, np.cumsum([1, self._whitening.shape[1], len(self._additive_sizes)])
         )
-        parts = [self._whitening @ kernel, self._linear_size * linear, features.rule_sizes * ruled]
+        parts = [self._whitening @ kernel, self._additive_sizes * linear, features.rule_sizes * ruled]
         return Svc(
             features.signals,
             self._shaping,

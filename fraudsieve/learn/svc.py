@@ -7,7 +7,7 @@ import numpy as np
 
 from fraudsieve.learn.sample import Floats
 from fraudsieve.learn.signals import Bins, Flag, Ratio, Signal, Table, Value, read_signals
-from fraudsieve.learn.terms import Rbf, Rules, Shaping
+from fraudsieve.learn.terms import Rbf, Rules, Shaping, additive
 
 # Features in one block of rows: enough to hide the cost of a numpy call, few enough to stay in the processor's cache.
 _BLOCK_FEATURES = 2**20
@@ -18,7 +18,7 @@ _KINDS: dict[str, type[Signal]] = {"value": Value, "flag": Flag, "ratio": Ratio,
 
 @dataclass(frozen=True, eq=False)
 class Svc:
-    """A linear decision function over kernel values, shaped signals and rules, in that order in `weights`."""
+    """A linear decision function over kernel values, additive terms and rules, in that order in `weights`."""
 
     signals: tuple[Signal, ...]
     shaping: Shaping
@@ -30,8 +30,8 @@ class Svc:
     """A typical legitimate value for each input column."""
 
     def __post_init__(self) -> None:
-        if self.weights.shape != (len(self.kernel) + len(self.shaping) + len(self.rules),):
-            raise ValueError("there must be one weight for each centre, shaped signal and rule")
+        if self.weights.shape != (len(self.kernel) + 2 * len(self.shaping) + len(self.rules),):
+            raise ValueError("there must be one weight for each centre and rule, and two for each shaped signal")
         if self.kernel.centres.shape[1:] != (len(self.shaping),):
             raise ValueError("the centres must have one coordinate for each shaped signal")
         if not self.rules.signals.union(range(len(self.shaping))).issubset(range(len(self.signals))):
@@ -58,9 +58,9 @@ class Svc:
     def _score_block(self, x: Floats) -> Floats:
         signals = read_signals(self.signals, x)
         z = self.shaping.apply(signals)
-        centres, rules = len(self.kernel), len(self.kernel) + len(z)
+        centres, rules = len(self.kernel), len(self.kernel) + 2 * len(z)
         scores: Floats = self.weights[:centres] @ self.kernel.apply(z)
-        scores += self.weights[centres:rules] @ z
+        scores += self.weights[centres:rules] @ additive(z)
         scores += self.weights[rules:] @ self.rules.apply(signals).astype(np.float32)
         return scores + np.float32(self.intercept)
 

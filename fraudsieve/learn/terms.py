@@ -44,6 +44,11 @@ class Shaping:
         return z
 
 
+def additive(z: Floats) -> Floats:
+    """The shaped signals, then their sizes: far from every centre the kernel is silent, yet such a row is odd."""
+    return np.concatenate([z, np.abs(z)])
+
+
 @dataclass(frozen=True, eq=False)
 class Rbf:
     """exp(-gamma * squared distance) from shaped signals to each centre."""

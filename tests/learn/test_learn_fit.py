@@ -137,3 +137,9 @@ def test_awkward_samples_give_finite_scores(make_sample: MakeSample, name: str, 
         chosen = recipe(solver=solver, kernel=kernel, transform=transform, rules=8)
         svc = fit(oversample(sample, chosen, 0)[0], chosen, 0).svc
         assert np.isfinite(svc.from_plain(svc.to_plain()).score(sample.x)).all()
+
+
+@pytest.mark.parametrize("solver", ["landmarks", "exact"])
+def test_the_linear_kernel_gives_a_plane(make_sample: MakeSample, solver: str) -> None:
+    svc = fit(make_sample(X, Y), recipe(solver=solver, kernel="linear", transform="none"), 0).svc
+    np.testing.assert_allclose(svc.score((X + X[::-1]) / 2), (svc.score(X) + svc.score(X[::-1])) / 2, atol=1e-4)
