@@ -36,7 +36,7 @@ class Job(Flow[P, R]):
     def tracked(self, *args: Any, **kwargs: Any) -> Any:
         """Run as a flow run: on the configured server, or else on Prefect's embedded one."""
         config.refuse_secrets([args, kwargs])
-        embedded = {
+        embedded: dict[Any, Any] = {
             prefect_settings.PREFECT_SERVER_ALLOW_EPHEMERAL_MODE: True,
             prefect_settings.PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS: 180,
         }

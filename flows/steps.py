@@ -32,8 +32,7 @@ def split_and_undersample(
 ) -> Gathered:
     bounds = window.bounds(settings.window)
     source = load(cluster, inputs.data, settings, bounds)
-    prepared = split(
-        cluster, source, inputs.test and load(cluster, inputs.test, settings), settings, bounds, strict=strict
-    )
+    test = load(cluster, inputs.test, settings) if inputs.test else None
+    prepared = split(cluster, source, test, settings, bounds, strict=strict)
     validation_days(prepared, settings)  # Refuses a policy that this data cannot serve, before the long work.
     return undersample(cluster, prepared, [settings.undersample, *also])

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from fraudsieve.data.features import Feature
-from fraudsieve.learn.fit import fit, fit_first
-from fraudsieve.learn.recipe import Recipe
+from fraudsieve.learn.fit import fit
+from fraudsieve.learn.recipe import Recipe, default_recipe
 from fraudsieve.learn.sample import Sample
+from fraudsieve.learn.settings import ClassWeight, ModelSettings, SmoteSettings
 from fraudsieve.learn.svc import Svc
 
 _GRID = 60
 _POINTS = 250
-_FITTED_ROWS = 1_500
+_FITTED_ROWS = 3_000
+_PROJECTION = ModelSettings(centres=24, rules=0, pairs=0, smoothing=0)
 
 
 def importance(svc: Svc, sample: Sample, features: Sequence[Feature]) -> list[dict[str, Any]]:
@@ -37,16 +39,22 @@ def boundary(
     if true:
         pair, flat = [0, 1], sample
     else:
-        flat = _thinned(replace(sample, x=sample.x[:, pair], levels=(0, 0), scales={}))
-    refit, weighted = fit if true else fit_first, recipe.class_weight != "none"
+        flat = replace(sample, x=sample.x[:, pair], levels=(0, 0), scales={}).thin(
+            _FITTED_ROWS, np.random.default_rng(seed)
+        )
+        recipe = default_recipe(_PROJECTION, SmoteSettings())
     # A projection shows the full effect of class weights; the true boundary shows the model's own.
-    weights = {"weighted": recipe.class_weight if true and weighted else "balanced", "unweighted": "none"}
+    weighted = recipe.class_weight != "none"
+    weights: dict[str, ClassWeight] = {
+        "weighted": recipe.class_weight if true and weighted else "balanced",
+        "unweighted": "none",
+    }
     own = {"weighted" if weighted else "unweighted": svc} if true else {}
     models = {
-        name: own.get(name) or refit(flat, replace(recipe, class_weight=w), seed).svc for name, w in weights.items()
+        name: own.get(name) or fit(flat, replace(recipe, class_weight=w), seed).svc for name, w in weights.items()
     }
 
-    known = flat.take(~np.isnan(flat.x).any(axis=1))
+    known = flat.take(np.flatnonzero(~np.isnan(flat.x).any(axis=1)))
     points = {name: known.x[known.y == fraud][:_POINTS] for name, fraud in (("legitimate", False), ("frauds", True))}
     if not all(map(len, points.values())):
         return None
@@ -67,16 +75,6 @@ def boundary(
 
 def _varies(values: np.ndarray) -> bool:
     return len(np.unique(values[~np.isnan(values)])) > 1
-
-
-def _thinned(sample: Sample) -> Sample:
-    """The first rows of each class, which are in random order, with the weight of the whole class."""
-    classes = [np.flatnonzero(sample.y == fraud) for fraud in (False, True)]
-    weights = [
-        sample.weight[at[:_FITTED_ROWS]] * sample.weight[at].sum() / sample.weight[at[:_FITTED_ROWS]].sum()
-        for at in classes
-    ]
-    return replace(sample.take(np.concatenate([at[:_FITTED_ROWS] for at in classes])), weight=np.concatenate(weights))
 
 
 def _short(rows: np.ndarray) -> list[list[float]]:

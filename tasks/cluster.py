@@ -52,7 +52,8 @@ class Cluster:
         """Each item's position and result, as they finish. Few are in flight, so results cannot pile up."""
         # Sent as bytes, which Dask does not search through; and as a task, which it repeats if a worker is lost.
         shared = self.client.submit(bytes, pickle.dumps(function), pure=False)
-        waiting, running = enumerate(items), {}
+        waiting = enumerate(items)
+        running: dict[object, int] = {}
         finished: SimpleQueue[Future[Any]] = SimpleQueue()
         with progress.steps(len(items)) as advance:
             for _ in items:
@@ -179,7 +180,7 @@ def _require_package(client: Client, settings: ClusterSettings) -> None:
     try:
         client.wait_for_workers(settings.workers or 1, timeout=settings.wait)
     except TimeoutError:
-        raise InputError(
+        raise StorageError(
             f"the scheduler at {settings.scheduler} has fewer than {settings.workers or 1} worker(s) after "
             f"{settings.wait:g} s; start them, or raise cluster.wait"
         ) from None

@@ -36,7 +36,7 @@ def _opened(entry: Entry) -> Iterator[IO[bytes]]:
     compression = _compression(entry)
     try:
         with ExitStack() as stack:
-            file: Any = stack.enter_context(io.BufferedReader(entry.location.reader(entry.size), _BLOCK))  # type: ignore[type-var]
+            file: Any = stack.enter_context(io.BufferedReader(entry.location.reader(entry.size), _BLOCK))
             if compression == "zip":
                 file = _only_member(stack.enter_context(zipfile.ZipFile(file)), entry)
             elif compression == "zstd":

@@ -135,12 +135,11 @@ def scale(cluster: Cluster, prepared: Prepared, settings: Settings) -> Scale:
     # Slow to import, and only this stage needs them.
     import dask
     import dask.array as da
+    from dask.delayed import delayed
     from dask_ml.preprocessing import StandardScaler
 
     read = partial(passes.amounts, Scan(layout, prepared.split.train, [layout.amount]))
-    parts = (
-        dask.delayed(read)(dask.delayed(part, traverse=False)) for part in prepared.data.parts(prepared.split.train)
-    )
+    parts = (delayed(read)(delayed(part, traverse=False)) for part in prepared.data.parts(prepared.split.train))
     amounts = da.concatenate(
         [da.from_delayed(part, (np.nan, 1), float) for part in parts], allow_unknown_chunksizes=True
     )

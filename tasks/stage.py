@@ -32,6 +32,6 @@ def stage(function: Callable[P, R]) -> Callable[P, R]:
     def staged(*args: P.args, **kwargs: P.kwargs) -> R:
         call = functools.partial(function, *args, **kwargs)
         with progress.stage(name):
-            return task(call).unquote()[0] if is_tracked() else call()  # type: ignore[attr-defined,no-any-return]
+            return task(call).unquote()[0] if is_tracked() else call()  # type: ignore[attr-defined]
 
     return staged

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import fsspec
 import tenacity
@@ -142,11 +142,11 @@ class Location:
         return self._do("list", find)
 
     def read(self, start: int | None = None, end: int | None = None) -> bytes:
-        return self._do("read", lambda fs, path: fs.cat_file(path, start=start, end=end))
+        return self._do("read", lambda fs, path: bytes(fs.cat_file(path, start=start, end=end)))
 
-    def reader(self, size: int) -> IO[bytes]:
+    def reader(self, size: int) -> io.RawIOBase:
         """A seekable file. It is unbuffered, as the readers above it ask for large ranges."""
-        return self._do("read", lambda _, path: open(path, "rb", buffering=0) if self.is_local else _Ranges(self, size))  # type: ignore[return-value]
+        return self._do("read", lambda _, path: io.FileIO(path)) if self.is_local else _Ranges(self, size)
 
     def write(self, content: bytes) -> None:
         """Replace the file in one step."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from fraudsieve.checks.finding import Finding
+from fraudsieve.checks.finding import Finding, Severity
 from fraudsieve.data.batch import Floats, Mask, key
 from fraudsieve.data.layout import Layout
 from fraudsieve.errors import listed, quoted
@@ -46,7 +46,7 @@ def leaks(kept: Kept, layout: Layout, allowed: Collection[str]) -> Iterator[Find
         filled, codes, ordered = _read(kept.table[name].combine_chunks())
         by_absence = _by_level(filled.astype(np.intp), fraud, weight)
         by_value = _Rule() if name in layout.watched else _by_value(codes, ordered, fraud, weight)
-        severity = "warning" if key(name) in allowed else "error"
+        severity: Severity = "warning" if key(name) in allowed else "error"
         fix = (
             "It is kept because the settings say so."
             if key(name) in allowed

@@ -99,13 +99,14 @@ def _salt(text: str) -> np.uint64:
 
 def mixed(hashes: Hashes, purpose: str) -> Hashes:
     """Well-mixed bits (the SplitMix64 finaliser), independent for each purpose."""
-    bits = hashes + _salt(purpose)
+    bits: Hashes = hashes + _salt(purpose)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits ^= bits >> np.uint64(shift)
         bits *= np.uint64(factor)
-    return bits ^ (bits >> np.uint64(31))
+    bits ^= bits >> np.uint64(31)
+    return bits
 
 
 def uniform(hashes: Hashes, purpose: str, seed: int) -> NDArray[np.float64]:
     """Each row's random number in [0, 1)."""
-    return (mixed(hashes, f"{purpose} {seed}") >> np.uint64(11)).view(np.int64) * 2.0**-53
+    return np.asarray((mixed(hashes, f"{purpose} {seed}") >> np.uint64(11)).view(np.int64) * 2.0**-53)

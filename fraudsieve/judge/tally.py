@@ -33,14 +33,14 @@ class Tally:
     def of(cls, scores: Floats, fraud: Mask, loss: Floats) -> Tally:
         distinct, rows = np.unique(-scores, return_counts=True)
         at, lost = np.searchsorted(distinct, -scores[fraud]), loss[fraud]
-        frauds, *money = (np.bincount(at, each, len(distinct)) for each in (np.ones(len(at)), lost, lost**2))
+        frauds, *money = (_sums(at, each, len(distinct)) for each in (np.ones(len(at)), lost, lost**2))
         return cls(-distinct, rows - frauds, frauds, *money)
 
     @classmethod
     def merge(cls, parts: Sequence[Tally]) -> Tally:
         distinct, at = np.unique(-np.concatenate([part.scores for part in parts]), return_inverse=True)
         sums = zip(*(part.sums for part in parts), strict=True)
-        return cls(-distinct, *(np.bincount(at, np.concatenate(each), len(distinct)) for each in sums))
+        return cls(-distinct, *(_sums(at, np.concatenate(each), len(distinct)) for each in sums))
 
     @property
     def sums(self) -> tuple[Floats, ...]:
@@ -49,15 +49,15 @@ class Tally:
     @cached_property
     def tp(self) -> Floats:
         """Frauds among the rows with the n highest scores, from n = 0. `fp` and `caught` count alike."""
-        return np.r_[0.0, np.cumsum(self.frauds)]
+        return np.cumulative_sum(self.frauds, include_initial=True)
 
     @cached_property
     def fp(self) -> Floats:
-        return np.r_[0.0, np.cumsum(self.legitimate)]
+        return np.cumulative_sum(self.legitimate, include_initial=True)
 
     @cached_property
     def caught(self) -> Floats:
-        return np.r_[0.0, np.cumsum(self.loss)]
+        return np.cumulative_sum(self.loss, include_initial=True)
 
     @cached_property
     def alerts(self) -> Floats:
@@ -79,6 +79,10 @@ class Tally:
             at = at[np.linspace(0, len(at) - 1, most).astype(int)]
         starts = np.unique(np.r_[0, at, at + 1])
         return starts[starts < len(self.scores)]
+
+
+def _sums(at: np.ndarray, values: np.ndarray, length: int) -> Floats:
+    return np.asarray(np.bincount(at, values, length), np.float64)
 
 
 def average_precision(frauds: np.ndarray, legitimate: np.ndarray) -> np.ndarray:

@@ -42,7 +42,7 @@ def _tested(metrics: Data) -> Iterator[str]:
         yield "The fit did not converge, so a better model may be possible: raise model.max_iterations."
     yield from _warnings(metrics)
     if promotion := metrics.get("promotion"):
-        yield f"This run was {'promoted' if promotion['promoted'] else 'not promoted'}. {promotion['reason']}"
+        yield f"This run {'qualified for promotion' if promotion['promoted'] else 'was not promoted'}. {promotion['reason']}"
 
 
 def _alerts(test: Data) -> str:

@@ -46,6 +46,7 @@ def test_the_reported_metrics_are_those_of_the_scores(tmp_path, model):
     ).ravel().tolist()
     assert test["amount_caught"] == pytest.approx(frame["Amount"][4000:][scored["alert"] & (truth == 1)].sum())
     assert test["roc_auc"] > 0.9
+    assert np.mean(metrics["boundary"]["weighted"]) > np.mean(metrics["boundary"]["unweighted"])
     assert json.loads(Path(metrics["run"]["path"], "metrics.json").read_text()) == metrics
 
 

@@ -30,7 +30,7 @@ def test_the_sentences_state_what_the_model_did(trained, rows):
     assert f"{caught.sum():,.0f} of {test['Amount'][fraud].sum():,.0f}" in money
     assert f"saves {caught.sum() - 5 * alert.sum():,.0f}" in money
     assert f"{low:.1%} to {high:.1%} of frauds caught" in certainty
-    assert promotion.startswith("This run was promoted")
+    assert promotion.startswith("This run qualified for promotion")
     assert promotion.endswith(trained["promotion"]["reason"])
 
 

@@ -1,0 +1,127 @@
+# Every setting, at its default. Later layers win: these defaults, --config, the environment
+# (FRAUDSIEVE_MODEL__C=10), then flags and --set model.c=10. A duration is seconds, or like 90m, 12h, 7d, 2w.
+
+seed: 0
+
+paths:
+  data: null                # DATA, if the command is given none
+  test: null                # a separate test set, in place of the last rows
+  store: runs
+
+columns:
+  label: Class
+  positive: null            # the label's value for fraud, if it is not 1, true or yes
+  time: auto                # auto: Time, if there is such a column. none: a stratified split
+  time_format: null         # strptime codes, for times that are ambiguous or unusual
+  time_unit: auto           # of numeric times: ns, us, ms, s, m, h, d or w. auto goes by their size
+  amount: auto              # auto: Amount, if there is such a column. Or none
+  card: null                # for daily card precision; no feature unless it is also under keep
+  weight: null              # a weight of zero or more for each row in the fit
+  id: []                    # no features; copied into the scores
+  exclude: []               # in this list and the next two, * matches any text
+  keep: []                  # use these although they look like leaks or identifiers, or some files lack them
+  text: []                  # use these as categories although they hold numbers
+
+csv:                        # null: found from the first lines of each file
+  separator: null           # one character, or tab
+  decimal: null             # "." or ","
+  header_line: null         # counted from 1
+  encoding: utf-8
+
+window:                     # read only the rows from as_of - delay - length up to as_of - delay
+  length: null
+  delay: 0                  # how long labels take to arrive
+  as_of: null               # null: the run's scheduled time, or else now
+  align: 0                  # round as_of down to a multiple of this; 1d gives whole UTC days
+
+split:
+  test: 0.2
+  validation: 0.2           # of the training rows
+  gap: 0                    # time left unused before the test rows, for labels that arrive late
+
+undersample:
+  enabled: true             # false gathers every training row
+  legitimate_rows: 20000
+  fraud_rows: 12000
+  ratio: null               # legitimate rows for each fraud, in place of legitimate_rows
+  reweight: true            # weight kept rows to stand for all; false is classic undersampling
+
+smote:
+  enabled: true
+  factor: auto              # frauds after over frauds before
+  neighbours: 5
+  share_weight: true        # real and synthetic frauds share the class's weight; false is classic SMOTE
+  max_rows: 10000
+
+sieve:                      # undersample again, keeping the legitimate rows that look like fraud
+  enabled: true
+  legitimate_rows: 20000
+
+model:                      # tuning may move whatever is auto; docs/method.md has the details
+  solver: landmarks         # or exact: sklearn.svm.SVC
+  kernel: rbf               # or linear
+  c: auto
+  gamma: auto
+  class_weight: auto        # or balanced, none, or weights such as {1: 10}
+  transform: auto           # or log, standard, none
+  smoothing: auto           # the share of a second, strongly regularised fit, which ranks the tail
+  centres: 160
+  kernel_signals: 32        # the most relevant signals, which the kernel reads
+  rules: 128                # learned threshold rules beside the kernel
+  pairs: 4                  # learned ratios and crosses of two columns
+  max_iterations: 100
+  exact_rows: 10000         # the exact solver subsamples above this
+
+tuning:
+  enabled: true
+  folds: 3
+  budget: 16                # candidates
+
+threshold:
+  policy: f1                # or cost, recall, precision, false_positive_rate, alerts_per_day, fixed
+  target: null              # for the last five
+  alert_cost: 5             # of reviewing one alert, in the amount's currency
+  fraud_cost: 100           # of a missed fraud that has no amount
+
+metrics:
+  top_k: [10, 100, 1000]
+  top_cards: 100
+
+compare:
+  legitimate_rows: 40000    # the cap for recipes that would use every row
+
+promotion:
+  enabled: true
+  min_average_precision: 0
+  min_roc_auc: 0.6
+  tolerance: 0.005          # the largest loss of average precision that may be put down to chance
+
+score:
+  data: null                # DATA, --model and --out of the score command
+  model: null               # null: the current model of paths.store
+  out: null
+  reasons: 0                # columns to name for each alert
+  only_new: false           # keep scores made by an earlier model; serve turns this on
+
+drift:
+  psi: 0.25                 # population stability index, for each feature and the score
+  alert_ratio: 2            # the factor by which the alert rate may change
+
+cluster:
+  scheduler: null           # a Dask scheduler's address; null starts a local cluster
+  workers: null             # local: one for each core. With a scheduler: how many to wait for
+  memory_limit: null        # for each local worker, such as 2GB; implies processes
+  processes: false          # local workers are threads unless this is true
+  wait: 30                  # for the scheduler, and for workers when there are none
+
+schedule:                   # for the serve command
+  name: scheduled           # of the Prefect deployments
+  port: 4200                # of the Prefect server, if serve has to start one
+  train:
+    cron: null
+    interval: null
+    timezone: UTC
+  score:
+    cron: null
+    interval: null
+    timezone: UTC
