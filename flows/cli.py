@@ -13,6 +13,7 @@ import click
 from fraudsieve import __version__, flows
 from fraudsieve.errors import InputError, StorageError, printable
 from fraudsieve.flows.options import COLUMNS, flags, flow_arguments
+from fraudsieve.tasks import tracking
 
 _data = click.argument("data", required=False)
 _test = click.option("--test", metavar="DATA", help="A separate test set.")
@@ -32,6 +33,8 @@ def cli() -> None:
 def _run(name: str, prefect: bool, as_json: bool, **given: Any) -> dict[str, Any]:
     # Prefect would print each failure's traceback; its server still receives the logs.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    if not prefect:
+        tracking.switch_off_unless_configured()
     arguments, flow = flow_arguments(given), getattr(flows, name)
     from fraudsieve.flows import terminal
 

@@ -16,12 +16,14 @@ import tenacity
 from prefect import settings as prefect_settings
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
+from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 from prefect.schedules import Cron, Interval
 from prefect.types.entrypoint import EntrypointType
 
 from fraudsieve.errors import InputError, StorageError, quoted
-from fraudsieve.flows.job import Job, Overrides, configure, require_server, required
+from fraudsieve.flows.job import Overrides, configure, required
 from fraudsieve.flows.score import score
+from fraudsieve.flows.tracked import require_server
 from fraudsieve.flows.train import train
 from fraudsieve.settings import Schedule, Settings
 from fraudsieve.tasks import progress
@@ -69,7 +71,7 @@ def _deployments(settings: Settings) -> Iterator[Any]:
 
 
 def _deployment(
-    flow: Job[Any, Any], settings: Settings, schedule: Any, parameters: dict[str, Any], clash: ConcurrencyLimitStrategy
+    flow: Any, settings: Settings, schedule: Any, parameters: dict[str, Any], clash: ConcurrencyLimitStrategy
 ) -> Any:
     return flow.to_deployment(
         settings.schedule.name,
@@ -81,8 +83,6 @@ def _deployment(
 
 
 def _schedule(when: Schedule) -> Any:
-    from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
-
     try:
         if when.cron:
             CronSchedule(cron=when.cron, timezone=when.timezone)

@@ -50,15 +50,15 @@ class Cluster:
 
     def each(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[int, R]]:
         """Each item's position and result, as they finish. Few are in flight, so results cannot pile up."""
-        # Sent as bytes, which Dask does not search through; and as a task, which it repeats if a worker is lost.
-        shared = self.client.submit(bytes, pickle.dumps(function), pure=False)
+        # Bytes, which Dask does not search through, and sent with each task: shared, it would draw them to one worker.
+        pickled = pickle.dumps(function)
         waiting = enumerate(items)
         running: dict[object, int] = {}
         finished: SimpleQueue[Future[Any]] = SimpleQueue()
         with progress.steps(len(items)) as advance:
             for _ in items:
-                for at, item in islice(waiting, max(4 * self.threads - len(running), 0)):
-                    future = self.client.submit(_guarded, shared, pickle.dumps(item), pure=False)
+                for at, item in islice(waiting, max(2 * self.threads - len(running), 0)):
+                    future = self.client.submit(_guarded, pickled, pickle.dumps(item), pure=False)
                     running[future.key] = at
                     future.add_done_callback(finished.put)
                 future = self._next(finished)
@@ -157,8 +157,8 @@ def _local(settings: ClusterSettings) -> LocalCluster:
     # Threads start at once and share the imports, but only a process can be held to a limit.
     processes = settings.processes or limit is not None
     return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
+        n_workers=workers if processes else 1,
+        threads_per_worker=1 if processes else workers,
         processes=processes,
         memory_limit=limit,
         host="127.0.0.1",

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import Any
 
 import yaml
-from prefect.artifacts import create_markdown_artifact
 
 from fraudsieve import explain as explaining
 from fraudsieve import model_file
@@ -18,10 +17,10 @@ from fraudsieve.model import Model
 from fraudsieve.report import pages
 from fraudsieve.report.summary import sentences
 from fraudsieve.settings import Settings
-from fraudsieve.tasks import progress
+from fraudsieve.tasks import progress, tracking
 from fraudsieve.tasks.judging import Contest
 from fraudsieve.tasks.record import Record
-from fraudsieve.tasks.stage import is_tracked, stage
+from fraudsieve.tasks.stage import stage
 from fraudsieve.tasks.storage import Location
 from fraudsieve.tasks.store import MODEL, REPORT, SETTINGS, Store, json_bytes
 
@@ -52,7 +51,9 @@ def publish(folder: Location, record: Record, settings: Settings | None = None, 
 
 
 def leave_artifact(metrics: Record) -> None:
-    if is_tracked():
+    if tracking.flow_run():
+        from prefect.artifacts import create_markdown_artifact
+
         lines = [*sentences(metrics), f"Report: {metrics['run']['path']}/{REPORT}"]
         # Column names and paths are users' text, and must not turn into Markdown.
         escaped = (re.sub(r"([\\`*_{}\[\]<>()#!|~&:])", r"\\\1", " ".join(line.split())) for line in lines)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
-from prefect.events import emit_event
 
 from fraudsieve import model_file
 from fraudsieve.checks.finding import Finding
@@ -17,6 +16,7 @@ from fraudsieve.judge import drift as drifting
 from fraudsieve.judge.drift import Observed
 from fraudsieve.model import Model
 from fraudsieve.settings import Settings
+from fraudsieve.tasks import tracking
 from fraudsieve.tasks.cluster import Cluster
 from fraudsieve.tasks.dataset import no_rows
 from fraudsieve.tasks.listing import Entry, digest
@@ -25,7 +25,7 @@ from fraudsieve.tasks.score_folder import ScoreFolder, output_name
 from fraudsieve.tasks.scorer import Scorer, output_schema
 from fraudsieve.tasks.source import Source
 from fraudsieve.tasks.splitting import announced
-from fraudsieve.tasks.stage import is_tracked, stage
+from fraudsieve.tasks.stage import stage
 
 DRIFT_EVENT = "fraudsieve.drift.detected"
 
@@ -121,7 +121,9 @@ def drift(model: Model, observed: Observed | None, folder: ScoreFolder, settings
     if observed is None:
         return None
     found = drifting.compare(model.reference, observed, model.features, settings.drift)
-    if found["detected"] and is_tracked():
+    if found["detected"] and tracking.flow_run():
+        from prefect.events import emit_event
+
         columns = [each["column"] for each in found["features"] if each["drifted"]]
         payload = {
             "out": folder.location.url,

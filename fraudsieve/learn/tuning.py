@@ -18,7 +18,8 @@ _FOLD_ROWS = {"landmarks": 8000, "exact": 1500}
 # The gain, in its standard errors and in average precision, below which the incumbent stays.
 _LEAST_ERRORS = 1.8
 _LEAST_GAIN = 0.002
-# Rows times columns of the largest sample that is given a second round.
+# A second round is worth its time if the defaults were this far off, and the sample has at most this many cells.
+_SECOND_ROUND_GAIN = 0.01
 _SECOND_ROUND_CELLS = 1_000_000
 
 
@@ -69,7 +70,7 @@ def tune(
         best = leader.recipe
         helped = [move for move, trial in zip(moves, trials[1:], strict=True) if trial.gain >= _LEAST_GAIN]
         moves = [move for move in helped if move.apply(best) != best][: tuning.budget - len(trials)]
-        if moves and sample.x.size <= _SECOND_ROUND_CELLS:
+        if moves and leader.gain >= _SECOND_ROUND_GAIN and sample.x.size <= _SECOND_ROUND_CELLS:
             second = _judge(best, moves, cross_validate([best, *(move.apply(best) for move in moves)]))
             second = [replace(trial, label=f"{leader.label}, then {trial.label}") for trial in second]
             trials += second

@@ -1,0 +1,46 @@
+"""The Prefect flow that every job is."""
+
+from typing import Any, ParamSpec, TypeVar
+
+from prefect import Flow
+from prefect import settings as prefect_settings
+from prefect.client.orchestration import get_client
+
+from fraudsieve import config
+from fraudsieve.errors import InputError
+from fraudsieve.tasks import progress, tracking
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Job(Flow[P, R]):
+    """A flow that, when it is called with no Prefect server configured, runs its body untracked."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if tracking.flow_run() or prefect_settings.PREFECT_API_URL.value():
+            return self.tracked(*args, **kwargs)
+        return self.fn(*args, **kwargs)
+
+    def tracked(self, *args: Any, **kwargs: Any) -> Any:
+        """Run as a flow run: on the configured server, or else on Prefect's embedded one."""
+        config.refuse_secrets([args, kwargs])
+        embedded: dict[Any, Any] = {
+            prefect_settings.PREFECT_SERVER_ALLOW_EPHEMERAL_MODE: True,
+            prefect_settings.PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS: 180,
+        }
+        with prefect_settings.temporary_settings(embedded):
+            if not tracking.flow_run():
+                require_server()
+            return super().__call__(*args, **kwargs)
+
+
+def require_server() -> None:
+    if url := prefect_settings.PREFECT_API_URL.value():
+        with get_client(sync_client=True) as client:
+            if client.api_healthcheck():
+                raise InputError(
+                    f"no Prefect server answers at {url}; start it, or unset PREFECT_API_URL to run untracked"
+                )
+    else:
+        progress.tell("Starting Prefect's embedded server.")
