@@ -55,7 +55,7 @@ smote:
 
 sieve:                      # undersample again, keeping the legitimate rows that look like fraud
   enabled: true
-  legitimate_rows: 20000
+  legitimate_rows: auto     # 10,000 and 2.5 more for each fraud, up to 30,000
 
 model:                      # tuning may move whatever is auto; docs/method.md has the details
   solver: landmarks         # or exact: sklearn.svm.SVC
@@ -74,7 +74,7 @@ model:                      # tuning may move whatever is auto; docs/method.md h
 
 tuning:
   enabled: true
-  folds: 3
+  folds: auto               # 2 in time order or with over 8,000 frauds, else 3
   budget: 16                # candidates
 
 threshold:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fraudsieve.flows.job import Overrides, configure, job, working
-from fraudsieve.flows.steps import Inputs, split_and_undersample
+from fraudsieve.flows.steps import Inputs, load_and_split
 from fraudsieve.tasks import record, sampling
 
 
@@ -12,9 +12,12 @@ def check(
     data: str | None = None, test: str | None = None, config: str | None = None, settings: Overrides = None
 ) -> dict[str, Any]:
     """Return the findings on `data` and the role of each column. Nothing is trained or written."""
-    resolved = configure(config, settings, {"paths.data": data, "paths.test": test})
+    # With no sieve to come, the first sample is drawn from every row.
+    resolved = configure(config, settings, {"paths.data": data, "paths.test": test, "sieve.enabled": False})
     inputs = Inputs.of(resolved)
     with working(resolved) as cluster:
-        gathered = split_and_undersample(cluster, inputs, resolved, strict=False)
+        prepared = load_and_split(cluster, inputs, resolved, strict=False)
+        gathered = sampling.undersample(cluster, prepared, resolved)
         findings = sampling.check(gathered, resolved, strict=False)
-        return record.header("check", None, resolved) | record.prepared_sections(gathered, findings)
+        features = gathered.kept(resolved.undersample).features(prepared.layout)
+        return record.header("check", None, resolved) | record.prepared_sections(gathered, findings, features)

@@ -35,8 +35,14 @@ def _run(name: str, prefect: bool, as_json: bool, **given: Any) -> dict[str, Any
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     if not prefect:
         tracking.switch_off_unless_configured()
+    # The libraries make a million lasting objects as they load, which collections would only walk again and again.
+    gc.disable()
     arguments, flow = flow_arguments(given), getattr(flows, name)
     from fraudsieve.flows import terminal
+
+    gc.freeze()
+    gc.set_threshold(100_000)
+    gc.enable()
 
     metrics: dict[str, Any] = (flow.tracked if prefect else flow)(**arguments)
     terminal.show(metrics, as_json)
@@ -153,8 +159,6 @@ def settings() -> None:
 
 
 def main() -> None:
-    # The libraries make a million lasting objects as they load, which frequent collections would only walk again.
-    gc.set_threshold(200_000, 50, 100)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -1,15 +1,16 @@
 """The flow that runs the imbalance recipes side by side."""
 
+import time
 from typing import Any
 
 from fraudsieve import recipes
 from fraudsieve.flows.job import Overrides, configure, job, working
-from fraudsieve.flows.steps import Inputs, split_and_undersample
+from fraudsieve.flows.steps import Inputs, load_and_split
 from fraudsieve.flows.train import learn
-from fraudsieve.tasks import progress, record
+from fraudsieve.tasks import record
 from fraudsieve.tasks.judging import calibrate, evaluate
 from fraudsieve.tasks.publishing import publish
-from fraudsieve.tasks.sampling import check, scale
+from fraudsieve.tasks.sampling import check, scale, undersample
 from fraudsieve.tasks.storage import Location
 from fraudsieve.tasks.store import new_id
 
@@ -28,24 +29,28 @@ def compare(
     folder.parent.require_writable()
 
     with working(resolved) as cluster:
-        gathered = split_and_undersample(cluster, inputs, resolved, [recipes.largest_sample(resolved)])
-        prepared, findings = gathered.prepared, check(gathered, resolved)
-        amount_scale = scale(cluster, prepared, resolved)
-        contenders = recipes.contenders(resolved, prepared.data.size(prepared.split.train))
+        prepared = load_and_split(cluster, inputs, resolved)
+        own = undersample(cluster, prepared, resolved)
+        findings, amount_scale = check(own, resolved), scale(cluster, prepared, resolved)
+        shared = undersample(cluster, prepared, recipes.untreated(resolved))
         fits, rows = [], []
-        for contender in contenders:
-            before = sum(progress.stage_seconds().values())
-            learned, sections = learn(cluster, gathered, amount_scale, contender.settings)
+        for contender in recipes.contenders(resolved, prepared.train):
+            start = time.perf_counter()
+            learned, how = learn(
+                cluster, own if contender.settings is resolved else shared, amount_scale, contender.settings
+            )
             fits.append(learned)
-            seconds = round(sum(progress.stage_seconds().values()) - before, 3)
-            rows.append({"name": contender.name, "cap": contender.cap, "seconds": seconds, **sections})
-        uniform = gathered.uniform(resolved).sample(prepared.layout, amount_scale)
-        models = [each.model for each in calibrate(cluster, prepared, fits, uniform, resolved)]
+            rows.append(
+                {"name": contender.name, "cap": contender.cap, "seconds": round(time.perf_counter() - start, 3), **how}
+            )
+        models = [model for model, _ in calibrate(cluster, prepared, fits, resolved)]
         results = evaluate(cluster, *prepared.test, models, resolved)
 
         rows = [
-            row | {"test": result["test"], "curves": result["curves"]}
-            for row, result in zip(rows, results, strict=True)
+            row | {name: result[name] for name in ("test", "curves")} for row, result in zip(rows, results, strict=True)
         ]
-        sections = record.prepared_sections(gathered, findings) | {"test": results[-1]["test"], "recipes": rows}
+        sections = record.prepared_sections(own, findings, models[-1].features) | {
+            "test": results[-1]["test"],
+            "recipes": rows,
+        }
         return publish(folder, record.header("compare", folder, resolved) | sections, resolved)

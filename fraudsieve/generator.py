@@ -6,7 +6,7 @@ import pyarrow as pa
 from fraudsieve.data.times import DAY
 
 COMPONENTS = 28
-_SPREAD = np.linspace(1.9, 0.35, COMPONENTS, dtype=np.float32)
+_SPREAD = np.linspace(1.9, 0.35, COMPONENTS)
 _PATTERN_SHARES = (0.34, 0.24, 0.16, 0.12, 0.14)
 """The last kind of fraud is drawn exactly like legitimate rows, so nothing can catch it."""
 _LOOKALIKES_PER_FRAUD = 3.0
@@ -44,7 +44,7 @@ def transactions(start: int, stop: int, total: int, fraud_rate: float, days: flo
     return pa.table(
         {
             "Time": np.floor(np.arange(start, stop) * (days * DAY / total)),
-            **{f"V{n + 1}": (x[n] * _SPREAD[n]).astype(np.float64) for n in range(COMPONENTS)},
+            **{f"V{n + 1}": x[n] * _SPREAD[n] for n in range(COMPONENTS)},
             "Amount": np.exp(log_amount).round(2),
             "Class": fraud.astype(np.int64),
         }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +11,14 @@ import pandas as pd
 import pyarrow as pa
 
 from fraudsieve.data.batch import Batch, Floats, Mask, by_key, key
-from fraudsieve.data.features import Feature, Matrix, encode, read_values, require_features
+from fraudsieve.data.features import Feature, Matrix, Values, encode, read_values, require_features
 from fraudsieve.judge.calibration import Calibration
 from fraudsieve.judge.drift import Reference
 from fraudsieve.judge.policy import Decision
 from fraudsieve.judge.tally import rounded
 from fraudsieve.learn.svc import Svc
+
+_SLICE = 65_536
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,11 @@ class Exposure:
     """Without: the split key below which legitimate rows, and frauds, were trained on."""
     hashed: tuple[Feature, ...] = ()
     seed: int = 0
+
+
+def scores_of(svc: Svc, features: Sequence[Feature], values: Values) -> Floats:
+    """`values` need hold only the features that the SVC looks at."""
+    return rounded(svc.score(encode(values, features, svc.columns)))
 
 
 @dataclass(frozen=True)
@@ -58,11 +66,8 @@ class Model:
     def matrix(self, batch: Batch) -> Matrix:
         return encode(read_values(batch, self.features), self.features)
 
-    def scores(self, x: Matrix) -> Floats:
-        return rounded(self.svc.score(x))
-
     def outputs(self, x: Matrix, reasons: int = 0) -> pa.Table:
-        scores = self.scores(x)
+        scores = rounded(self.svc.score(x))
         alert = scores >= self.decision.threshold
         table = {"score": scores, "probability": self.calibration.probability(scores), "alert": alert}
         return pa.table(table | (self._reasons(x, alert, reasons) if reasons else {}))
@@ -76,9 +81,6 @@ class Model:
             ranked[alert, : best.shape[1]] = np.where(np.take_along_axis(strength, best, axis=1) > 0, best, -1)
         names = pa.array([feature.name for feature in self.features])
         return {f"reason_{n}": names.take(pa.array(at, mask=at < 0)) for n, at in enumerate(ranked.T, 1)}
-
-
-_SLICE = 65_536
 
 
 def _arrow(column: pd.Series) -> pa.Array:

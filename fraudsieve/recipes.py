@@ -16,21 +16,17 @@ class Contender:
     """Says so where a row cap kept the recipe from rows that it would have used."""
 
 
-def largest_sample(settings: Settings) -> Undersample:
-    return Undersample(legitimate_rows=settings.compare.legitimate_rows, fraud_rows=settings.undersample.fraud_rows)
+def untreated(settings: Settings) -> Settings:
+    """No treatment of the imbalance, on as many rows as the cap allows. Every smaller sample is part of this one."""
+    off = {f"{step}.enabled": False for step in ("sieve", "smote", "tuning")}
+    rows = Undersample(legitimate_rows=settings.compare.legitimate_rows, fraud_rows=settings.undersample.fraud_rows)
+    return resolve(settings.model_dump(), off, {"undersample": rows.model_dump(), "model.class_weight": "none"})
 
 
 def contenders(settings: Settings, train: Count) -> list[Contender]:
     """The last is the user's own settings."""
     legitimate = min(train.legitimate, settings.compare.legitimate_rows)
     frauds = min(train.frauds, settings.undersample.fraud_rows)
-    untreated = {
-        "undersample": largest_sample(settings).model_dump(),
-        "sieve.enabled": False,
-        "smote.enabled": False,
-        "tuning.enabled": False,
-        "model.class_weight": "none",
-    }
 
     def contender(name: str, changes: dict[str, Any], per_fraud: float | None = None, *, reweight: bool) -> Contender:
         """`per_fraud` legitimate rows for each fraud, or as many as the cap allows."""
@@ -39,7 +35,7 @@ def contenders(settings: Settings, train: Count) -> list[Contender]:
         sampling = {"undersample.ratio": rows / frauds, "undersample.reweight": reweight}
         cap = f"{rows:,} of {train.legitimate:,} legitimate rows, {frauds:,} of {train.frauds:,} frauds"
         capped = cap + ", weighted to stand for all" * reweight if rows < wanted or frauds < train.frauds else None
-        return Contender(name, resolve(settings.model_dump(), untreated, sampling, changes), capped)
+        return Contender(name, resolve(untreated(settings).model_dump(), sampling, changes), capped)
 
     def smote(factor: float) -> dict[str, Any]:
         return {"smote": {"enabled": True, "factor": max(factor, 1), "share_weight": False, "max_rows": legitimate}}

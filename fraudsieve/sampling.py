@@ -7,22 +7,23 @@ once, with their weights added up.
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fraudsieve.data import cells, features
+from fraudsieve.data import cells
 from fraudsieve.data.batch import Floats, Mask
-from fraudsieve.data.features import Feature, Values
+from fraudsieve.data.features import Feature, Values, encode, uniform, with_levels
 from fraudsieve.data.layout import Layout
 from fraudsieve.data.rows import Rows
 from fraudsieve.learn.sample import Sample
 from fraudsieve.learn.sieve import suspicion
 from fraudsieve.learn.svc import Svc
-from fraudsieve.splitting import Count
+from fraudsieve.splitting import Count, Span
 
 _UNIFORM_SHARE = 0.3
 _MARGIN = 1.3
@@ -54,35 +55,37 @@ class Draw:
     frauds: Quota
     purpose: str = "undersample"
     first: Svc | None = None
+    first_features: tuple[Feature, ...] = ()
     mean_suspicion: float = 1.0
 
     @classmethod
     def uniform(cls, legitimate: int, frauds: int, among: Count) -> Draw:
         return cls(Quota.uniform(legitimate, among.legitimate), Quota.uniform(frauds, among.frauds))
 
-    def sieved(self, first: Svc, sample: Sample, rows: int) -> Draw:
+    def sieved(self, first: Svc, features: tuple[Feature, ...], sample: Sample) -> Draw:
         """A draw that favours the legitimate rows which the first model suspects."""
         weight, loss = sample.weight[~sample.y], suspicion(first, sample.x[~sample.y])
         # One imagined suspect row keeps the mean from vanishing when the sample happens to hold none.
         mean = float(f"{(weight @ loss + weight.mean()) / weight.sum():.3g}")
         importance = _importance(loss, mean)
-        bars = 2.0 ** np.arange(-30, 2, 0.5)
+        rows, bars = self.legitimate.rows, 2.0 ** np.arange(-30, 2, 0.5)
         enough = (bar for bar in bars if weight @ np.minimum(1, bar * importance) >= _MARGIN * rows)
-        return Draw(Quota(rows, float(next(enough, math.inf))), self.frauds, "sieve", first, mean)
+        return Draw(Quota(rows, float(next(enough, math.inf))), self.frauds, "sieve", first, features, mean)
 
     def unbarred(self) -> Draw:
         return replace(self, legitimate=Quota(self.legitimate.rows), frauds=Quota(self.frauds.rows))
 
-    def keep(self, rows: Rows) -> Kept:
+    def keep(self, rows: Rows, span: Span) -> Kept:
         importance = np.ones(len(rows))
         if self.first is not None:
-            loss = suspicion(self.first, rows.matrix)
+            loss = suspicion(self.first, encode(rows.values, self.first_features, self.first.columns))
             importance = np.where(rows.fraud, 1.0, _importance(loss, self.mean_suspicion))
-        priority = features.uniform(rows.hashes, self.purpose, rows.layout.seed) / importance
+        priority = uniform(rows.hashes, self.purpose, rows.layout.seed) / importance
         at = np.flatnonzero(priority < np.where(rows.fraud, self.frauds.bar, self.legitimate.bar))
+        at = at[span.holds(rows.keys[at], rows.fraud[at])]
         kept = np.empty(len(at), _ROW)
         kept["identity"], kept["fraud"], kept["key"] = rows.identities[at], rows.fraud[at], rows.keys[at]
-        kept["fold"] = features.uniform(rows.hashes[at], "fold", rows.layout.seed)
+        kept["fold"] = uniform(rows.hashes[at], "fold", rows.layout.seed)
         kept["weight"], kept["importance"], kept["priority"] = rows.weights()[at], importance[at], priority[at]
         table = {
             name: v[at] if isinstance(v, np.ndarray) else cells.decoded(v.take(at)) for name, v in rows.values.items()
@@ -142,22 +145,27 @@ class Kept:
     def fraud(self) -> Mask:
         return np.ascontiguousarray(self.rows["fraud"])
 
-    @property
-    def count(self) -> Count:
-        return Count(len(self.rows), int(self.fraud.sum()))
+    def standing_for(self, whole: Count, drawn_from: Count) -> Kept:
+        rows = self.rows.copy()
+        rows["weight"] *= np.where(
+            self.fraud, whole.frauds / max(drawn_from.frauds, 1), whole.legitimate / max(drawn_from.legitimate, 1)
+        )
+        return Kept(rows, self.table)
 
-    def values(self, wanted: Sequence[Feature]) -> Values:
-        columns = ((feature, self.table[feature.name].combine_chunks()) for feature in wanted)
-        return {f.name: column.dictionary_encode() if f.kind == "text" else np.asarray(column) for f, column in columns}
+    def features(self, layout: Layout) -> tuple[Feature, ...]:
+        """Those that vary, with the levels of text learned from these rows."""
+        columns = ((feature, self.table[feature.name].combine_chunks()) for feature in layout.features)
+        varied = ((feature, column) for feature, column in columns if len(pc.unique(column)) > 1)
+        return tuple(with_levels(feature, column) if feature.kind == "text" else feature for feature, column in varied)
 
-    def sample(self, layout: Layout, amount_scale: tuple[float, float] | None) -> Sample:
-        scales: Mapping[int, tuple[float, float]] = {}
-        if amount_scale and layout.amount in layout.feature_names:
-            scales = {layout.feature_names.index(layout.amount): amount_scale}
+    def sample(self, layout: Layout, features: Sequence[Feature], amount_scale: tuple[float, float] | None) -> Sample:
+        columns = ((feature, self.table[feature.name].combine_chunks()) for feature in features)
+        values: Values = {f.name: c.dictionary_encode() if f.kind == "text" else np.asarray(c) for f, c in columns}
+        scales = {at: amount_scale for at, f in enumerate(features) if amount_scale and f.name == layout.amount}
         ranks = np.unique(self.rows["key"], return_inverse=True)[1].astype(float)
         return Sample(
-            x=np.ascontiguousarray(features.encode(self.values(layout.features), layout.features)),
-            levels=tuple(len(feature.levels) for feature in layout.features),
+            x=np.ascontiguousarray(encode(values, features)),
+            levels=tuple(len(feature.levels) for feature in features),
             y=self.fraud,
             weight=self.rows["weight"].copy(),
             order=ranks if layout.time else self.rows["fold"].copy(),

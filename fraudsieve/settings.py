@@ -107,7 +107,7 @@ class Undersample(Section):
 
 class Sieve(Section):
     enabled: bool = True
-    legitimate_rows: Rows = 20_000
+    legitimate_rows: Rows | Literal["auto"] = "auto"
 
 
 class Threshold(Section):

@@ -29,6 +29,9 @@ class Count:
         return self.rows - self.frauds
 
 
+_PILOT, _PILOT_SLICES = Count(rows=400_000, frauds=1_000), 4
+
+
 @dataclass(frozen=True)
 class Span:
     """The rows whose key is at least `start` and below `end`."""
@@ -38,7 +41,7 @@ class Span:
 
     def holds(self, keys: Floats, fraud: Mask | bool) -> Mask:
         legitimate, frauds = ((keys >= low) & (keys < high) for low, high in zip(self.start, self.end, strict=True))
-        return np.where(fraud, frauds, legitimate)
+        return (frauds & fraud) | (legitimate & np.logical_not(fraud))
 
     def select(self, rows: Rows) -> Rows:
         return rows if self == Span() else rows.where(self.holds(rows.keys, rows.fraud))
@@ -52,6 +55,40 @@ class Span:
     def count(self, histogram: Histogram) -> Count:
         legitimate, frauds = (int(histogram.of_class(c)[self.holds(histogram.low, c)].sum()) for c in (False, True))
         return Count(legitimate + frauds, frauds)
+
+
+@dataclass(frozen=True)
+class Slices:
+    """Several stretches of time."""
+
+    spans: tuple[Span, ...]
+
+    def select(self, rows: Rows) -> Rows:
+        return rows.where(np.logical_or.reduce([span.holds(rows.keys, rows.fraud) for span in self.spans]))
+
+    def touches(self, extent: tuple[float, float]) -> bool:
+        return any(span.touches(extent) for span in self.spans)
+
+    def count(self, histogram: Histogram) -> Count:
+        counts = [span.count(histogram) for span in self.spans]
+        return Count(sum(count.rows for count in counts), sum(count.frauds for count in counts))
+
+
+def pilot(times: Histogram, within: Span) -> Slices | None:
+    """A few stretches of time that are enough for a rough model, or None if they would not save much reading.
+
+    They are defined by time, not by files, so they are the same however the rows are partitioned.
+    """
+    cells, whole = within.cells(times), within.count(times)
+    share = max(_PILOT.rows / max(whole.rows, 1), _PILOT.frauds / max(whole.frauds, 1))
+    if share > 1 / 3:
+        return None
+    middles = (np.arange(_PILOT_SLICES) + 0.5) / _PILOT_SLICES
+    ranks = (middles[:, None] + np.array([-0.5, 0.5]) * share / _PILOT_SLICES) * whole.rows
+    bounds = cells.low[np.searchsorted(np.cumsum(cells.rows), ranks)].tolist()
+    slices = Slices(tuple(Span((start, start), (end, end)) for start, end in bounds))
+    found = slices.count(times)
+    return slices if min(found.frauds, found.legitimate) >= _PILOT.frauds / 3 else None
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,10 @@ class Cluster:
                     staffed, self.threads = time.monotonic(), threads
         raise StorageError(f"the cluster has had no worker for {self._settings.wait:g} s; start one and run again")
 
+    def preload(self, module: str) -> None:
+        """Import on each worker while it is idle, and not in its event loop while its tasks run."""
+        self.client.run(_load, module)
+
     def require_visible(self, location: Location) -> None:
         if self._settings.scheduler:
             for worker, problem in self.client.run(_why_unseen, location).items():
@@ -123,6 +127,10 @@ def _result(future: Any) -> Any:
     if isinstance(result, InputError | StorageError):
         raise result
     return result
+
+
+def _load(module: str) -> None:
+    importlib.import_module(module)
 
 
 def _why_unseen(location: Location) -> str | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from fraudsieve.data.labels import require_two_classes
 from fraudsieve.data.layout import Layout, named_layout
 from fraudsieve.errors import InputError, quoted
 from fraudsieve.settings import Columns
-from fraudsieve.splitting import Count, Span
+from fraudsieve.splitting import Count, Slices, Span
 from fraudsieve.tasks import passes
 from fraudsieve.tasks.cluster import Cluster, folded
 from fraudsieve.tasks.files import Part
@@ -23,7 +23,7 @@ from fraudsieve.tasks.passes import Fold, Scan
 from fraudsieve.tasks.source import Source, Window
 
 _SURVEYED_PARTS = 4
-_SURVEYED_ROWS, _SURVEYED_CELLS = 8_000, 500_000
+_SURVEYED_ROWS, _SURVEYED_CELLS = 5_000, 500_000
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,18 @@ class Dataset:
     def size(self, span: Span | None = None) -> Count:
         return (span or Span()).count(self.histogram)
 
-    def parts(self, span: Span) -> list[Part]:
+    def only(self, names: Collection[str]) -> Dataset:
+        """The same data with fewer features to read. Without times, the split still needs those that it hashes."""
+        needed = {*names, *(() if self.layout.time else self.layout.hashed)}
+        return replace(
+            self, layout=replace(self.layout, features=tuple(f for f in self.layout.features if f.name in needed))
+        )
+
+    def parts(self, span: Span | Slices) -> list[Part]:
         return [part for part, extent in zip(self.source.parts, self.extents, strict=True) if span.touches(extent)]
 
     def fold(
-        self, cluster: Cluster, span: Span, folds: Sequence[Fold[Any]], columns: Sequence[str | None]
+        self, cluster: Cluster, span: Span | Slices, folds: Sequence[Fold[Any]], columns: Sequence[str | None]
     ) -> list[Any]:
         """One pass over the span's rows, which gives the result of each fold."""
         work = partial(passes.run_folds, Scan(self.layout, span, columns), folds)

@@ -1,12 +1,14 @@
-"""The stages that work on the gathered sample: SMOTE, tuning and the fits."""
+"""The stages that work on the gathered sample: SMOTE, tuning, the fits and their explanation."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from fraudsieve import explain as explaining
+from fraudsieve.data.features import Feature
 from fraudsieve.errors import InputError
 from fraudsieve.learn import fit as fitting
 from fraudsieve.learn import tuning
@@ -14,11 +16,12 @@ from fraudsieve.learn.fit import Fit
 from fraudsieve.learn.recipe import Recipe
 from fraudsieve.learn.sample import Sample
 from fraudsieve.learn.smote import oversample
+from fraudsieve.model import Model
 from fraudsieve.sampling import Kept
 from fraudsieve.settings import Settings
 from fraudsieve.splitting import Count
 from fraudsieve.tasks.cluster import Cluster
-from fraudsieve.tasks.sampling import Scale
+from fraudsieve.tasks.sampling import Gathered, Scale
 from fraudsieve.tasks.splitting import Prepared
 from fraudsieve.tasks.stage import stage
 
@@ -27,20 +30,31 @@ from fraudsieve.tasks.stage import stage
 class Samples:
     """A sample of the training rows, and the same without the validation rows."""
 
+    features: tuple[Feature, ...]
     train: Sample
     fit: Sample
+    population: Sample
+    """Real rows only, weighted to stand for all the training rows."""
     notes: tuple[str, ...] = ()
 
     @classmethod
+    def first(cls, gathered: Gathered, settings: Settings, amount_scale: Scale) -> Samples:
+        samples = cls.of(gathered.kept(settings.undersample), gathered.prepared, amount_scale)
+        weight = gathered.weighted(settings.undersample).rows["weight"].copy()
+        return replace(samples, population=replace(samples.train, weight=weight))
+
+    @classmethod
     def of(cls, kept: Kept, prepared: Prepared, amount_scale: Scale) -> Samples:
-        train = kept.sample(prepared.layout, amount_scale)
+        if not (features := kept.features(prepared.layout)):
+            raise InputError(f"every feature column of {prepared.data.source} is constant; there is nothing to learn")
+        train = kept.sample(prepared.layout, features, amount_scale)
         fit = train.take(prepared.split.fit.holds(kept.rows["key"], kept.fraud))
         if fit.y.all() or not fit.y.any():
             raise InputError(
                 "the sample holds only one class before the validation rows; gather more rows (see the undersample "
                 "settings), and check that columns.weight is not zero for a whole class"
             )
-        return cls(train, fit)
+        return cls(features, train, fit, train)
 
     @property
     def count(self) -> Count:
@@ -54,6 +68,8 @@ class Learned:
     final: Fit
     twin: Fit
     recipe: Recipe
+    features: tuple[Feature, ...]
+    population: Sample
     notes: Sequence[str]
 
 
@@ -61,7 +77,7 @@ class Learned:
 def smote(samples: Samples, recipe: Recipe, seed: int) -> Samples:
     """Add synthetic frauds, each between two real ones."""
     (train, notes), (fit, _) = (oversample(sample, recipe, seed) for sample in (samples.train, samples.fit))
-    return Samples(train, fit, notes)
+    return replace(samples, train=train, fit=fit, notes=notes)
 
 
 @stage
@@ -84,4 +100,16 @@ def tune(cluster: Cluster, samples: Samples, settings: Settings) -> tuning.Tunin
 def fit(cluster: Cluster, samples: Samples, recipe: Recipe, seed: int) -> Learned:
     """Fit the class-weighted SVC, with and without the validation rows."""
     final, twin = cluster.map(partial(fitting.fit, recipe=recipe, seed=seed), [samples.train, samples.fit])
-    return Learned(final, twin, recipe, [*samples.notes, *final.notes])
+    return Learned(final, twin, recipe, samples.features, samples.population, [*samples.notes, *final.notes])
+
+
+@stage
+def explain(model: Model, learned: Learned, seed: int) -> dict[str, Any]:
+    """Work out feature importance and the decision boundary, for the report."""
+    sample, recipe = learned.population, learned.recipe
+    importance = explaining.importance(model.svc, sample, model.features)
+    ranking = [each["column"] for each in importance]
+    return {
+        "importance": importance,
+        "boundary": explaining.boundary(model.svc, sample, model.features, ranking, recipe, seed),
+    }

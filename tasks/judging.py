@@ -5,77 +5,66 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fraudsieve.data.features import Feature, require_features
+from fraudsieve.data.layout import Layout
 from fraudsieve.errors import InputError
 from fraudsieve.judge import calibration, metrics, policy, promotion
 from fraudsieve.judge.drift import Reference
-from fraudsieve.judge.outcome import Examiner, days_in
+from fraudsieve.judge.outcome import Examiner
 from fraudsieve.judge.promotion import Pair, Verdict
 from fraudsieve.judge.tally import Tally, average_precision
-from fraudsieve.learn.sample import Sample
+from fraudsieve.learn.svc import Svc
 from fraudsieve.model import Exposure, Model
 from fraudsieve.settings import Settings
 from fraudsieve.splitting import Span
 from fraudsieve.tasks import passes
 from fraudsieve.tasks.cluster import Cluster
 from fraudsieve.tasks.dataset import Dataset
-from fraudsieve.tasks.fitting import Learned
 from fraudsieve.tasks.passes import Fold
 from fraudsieve.tasks.splitting import Prepared
 from fraudsieve.tasks.stage import stage
 from fraudsieve.tasks.store import Store
 
-
-@dataclass(frozen=True)
-class Calibrated:
-    model: Model
-    validation: dict[str, Any]
+if TYPE_CHECKING:
+    from fraudsieve.tasks.fitting import Learned
 
 
-def validation_days(prepared: Prepared, settings: Settings) -> float | None:
-    days = days_in(prepared.split.validation.cells(prepared.data.histogram)) if prepared.layout.time else None
-    if settings.threshold.policy == "alerts_per_day" and not days:
-        raise InputError(
-            "the alerts_per_day policy needs validation rows at different times; name a column with --time"
-        )
-    return days
+def _looked_at(svc: Svc, features: Sequence[Feature]) -> list[str]:
+    return [features[at].name for at in svc.columns]
 
 
 @stage
 def calibrate(
-    cluster: Cluster, prepared: Prepared, learned: Sequence[Learned], uniform: Sample, settings: Settings
-) -> list[Calibrated]:
-    """Learn probabilities and the threshold on every validation row. `uniform` is the reference for drift."""
-    layout, days = prepared.layout, validation_days(prepared, settings)
+    cluster: Cluster, prepared: Prepared, learned: Sequence[Learned], settings: Settings
+) -> list[tuple[Model, dict[str, Any]]]:
+    """Learn probabilities and the threshold on every validation row. Gives each model, and its figures there."""
     by_rate = settings.threshold.policy in policy.RATE_POLICIES
-    svcs = [fit.svc for each in learned for fit in ((each.twin, each.final) if by_rate else (each.twin,))]
-    folds = [Fold(partial(passes.tally, svc, settings.threshold.fraud_cost), Tally.merge) for svc in svcs]
+    scorers = [(fit.svc, each.features) for each in learned for fit in (each.twin, each.final)[: 1 + by_rate]]
+    folds = [Fold(partial(passes.tally, *scorer, settings.threshold.fraud_cost), Tally.merge) for scorer in scorers]
+    data = prepared.data.only([name for scorer in scorers for name in _looked_at(*scorer)])
     tallies = iter(
-        prepared.data.fold(cluster, prepared.split.validation, folds, [*layout.feature_names, layout.amount])
+        data.fold(cluster, prepared.split.validation, folds, [*data.layout.feature_names, data.layout.amount])
     )
-    named = {
-        "label": layout.label,
-        "time": layout.time,
-        "amount": layout.amount,
-        "card": layout.card,
-        "id": list(layout.ids),
-    }
-    columns = settings.columns.model_dump(mode="json", include={"positive", "time_format", "time_unit"}) | named
     results = []
     for each in learned:
         held_out = next(tallies)
         deciding = next(tallies) if by_rate else held_out
-        decision = policy.decide(deciding, settings.threshold, days)
-        reference = Reference.of(uniform, each.final.svc, deciding, decision.threshold)
-        curve = calibration.calibrate(held_out)
-        model = Model(layout.features, each.final.svc, curve, decision, columns, reference, _exposure(prepared))
+        decision = policy.decide(deciding, settings.threshold, prepared.validation_days(settings))
+        reference = Reference.of(each.population, each.final.svc, deciding, decision.threshold)
+        curve, columns = calibration.calibrate(held_out), _column_settings(prepared.layout, settings)
+        model = Model(each.features, each.final.svc, curve, decision, columns, reference, _exposure(prepared))
         precision = float(average_precision(held_out.frauds, held_out.legitimate))
         results.append(
-            Calibrated(model, metrics.confusion(deciding, decision.threshold) | {"average_precision": precision})
+            (model, {"validation": metrics.confusion(deciding, decision.threshold) | {"average_precision": precision}})
         )
     return results
+
+
+def _column_settings(layout: Layout, settings: Settings) -> dict[str, Any]:
+    named = {role: getattr(layout, role) for role in ("label", "time", "amount", "card")} | {"id": list(layout.ids)}
+    return settings.columns.model_dump(mode="json", include={"positive", "time_format", "time_unit"}) | named
 
 
 def _exposure(prepared: Prepared) -> Exposure:
@@ -93,6 +82,7 @@ def evaluate(
     cluster: Cluster, data: Dataset, span: Span, models: Sequence[Model], settings: Settings
 ) -> list[dict[str, Any]]:
     """Score every test row, and work out the metrics from the counts."""
+    data = data.only([name for model in models for name in _looked_at(model.svc, model.features)])
     layout = data.layout
     examiners = [Examiner.of(m, settings.metrics, span.cells(data.histogram) if layout.time else None) for m in models]
     folds = [Fold(examiner.examine, examiner.merge) for examiner in examiners]
@@ -105,6 +95,9 @@ class Contest:
     verdict: Verdict
     turn: int
     """How many promotions the store had seen. The verdict holds only while that is so."""
+
+    def section(self) -> dict[str, Any]:
+        return {"promotion": {**vars(self.verdict), "turn": self.turn}}
 
 
 @stage
@@ -121,7 +114,7 @@ def contest(
     try:
         rival = store.model(current)
         _require_comparable(rival, prepared, data)
-        columns = [*data.layout.feature_names, *(feature.name for feature in rival.features)]
+        columns = [feature.name for feature in (*model.features, *rival.features, *rival.exposure.hashed)]
         (pair,) = data.fold(cluster, span, [Fold(partial(passes.pair, model, rival), Pair.merge)], columns)
     except InputError as error:
         return Contest(Verdict(False, f"It cannot be compared with the current model ({current}): {error}."), turn)
@@ -129,7 +122,7 @@ def contest(
 
 
 def _require_comparable(rival: Model, prepared: Prepared, data: Dataset) -> None:
-    require_features(rival.features, data.source.columns, str(data.source))
+    require_features((*rival.features, *rival.exposure.hashed), data.source.columns, str(data.source))
     timed = rival.exposure.until is not None
     if (timed and not data.layout.time) or (rival.exposure == Exposure() and not prepared.separate_test):
         raise InputError("it was split in another way, so the rows that it was trained on cannot be told apart")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from fraudsieve.census import Census, Histogram
 from fraudsieve.checks.profile import Profile
 from fraudsieve.data import cells, features, times
 from fraudsieve.data.batch import Batch, Floats
+from fraudsieve.data.features import Feature
 from fraudsieve.data.labels import Labels
 from fraudsieve.data.layout import Layout
 from fraudsieve.data.rows import Rows
@@ -20,17 +22,17 @@ from fraudsieve.data.times import Clock
 from fraudsieve.errors import InputError
 from fraudsieve.judge.outcome import losses
 from fraudsieve.judge.promotion import Pair
-from fraudsieve.judge.tally import Tally, rounded
+from fraudsieve.judge.tally import Tally
 from fraudsieve.learn.svc import Svc
-from fraudsieve.model import Model
-from fraudsieve.sampling import Draw, Kept
+from fraudsieve.model import Model, scores_of
 from fraudsieve.settings import Columns
-from fraudsieve.splitting import Span
+from fraudsieve.splitting import Slices, Span
 from fraudsieve.tasks.cluster import folded
-from fraudsieve.tasks.files import Part
+from fraudsieve.tasks.files import Part, batch_rows
 from fraudsieve.tasks.source import read
 
 R = TypeVar("R")
+_SURVEYED_BATCHES = 2
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Scan:
     """The rows of a span, with the named columns and those that the split needs."""
 
     layout: Layout
-    span: Span
+    span: Span | Slices
     columns: Sequence[str | None] = ()
 
     def batches(self, part: Part) -> Iterator[Batch]:
@@ -105,9 +107,12 @@ def histogram(rows: Rows) -> Histogram:
 
 def survey(scan: Scan, most: int, part: Part) -> list[tuple[Batch, Floats]]:
     """About `most` rows from across the part, with their times."""
+    # Parquet says what its columns hold. In CSV only the values do, and a column may be empty for a long stretch.
+    limit = None if part.pieces[0].dialect else _SURVEYED_BATCHES
+    expected = part.rows if limit is None else min(part.rows, limit * batch_rows(len(scan.columns)))
     generator, found = np.random.default_rng(0), []
-    for rows in scan.rows(part):
-        few = rows.where(generator.random(len(rows)) < most / part.rows)
+    for rows in islice(scan.rows(part), limit):
+        few = rows.where(generator.random(len(rows)) < most / expected)
         table = pa.table(
             [cells.decoded(column.combine_chunks()) for column in few.batch.table.columns], few.batch.table.column_names
         )
@@ -123,16 +128,12 @@ def amounts(scan: Scan, part: Part) -> Floats:
     )
 
 
-def keep(draw: Draw, span: Span, rows: Rows) -> Kept:
-    return draw.keep(span.select(rows))
-
-
 def profile(share: float, rows: Rows) -> Profile:
     return Profile.of(rows, share)
 
 
-def tally(svc: Svc, fraud_cost: float, rows: Rows) -> Tally:
-    return Tally.of(rounded(svc.score(rows.matrix)), rows.fraud, losses(rows, fraud_cost))
+def tally(svc: Svc, wanted: Sequence[Feature], fraud_cost: float, rows: Rows) -> Tally:
+    return Tally.of(scores_of(svc, wanted, rows.values), rows.fraud, losses(rows, fraud_cost))
 
 
 def pair(new: Model, current: Model, rows: Rows) -> Pair:
@@ -145,4 +146,5 @@ def pair(new: Model, current: Model, rows: Rows) -> Pair:
             features.read_values(rows.batch, seen.hashed), [f.name for f in seen.hashed], len(rows)
         )
         rows = rows.where(Span(start=seen.below).holds(features.uniform(hashes, "split", seen.seed), rows.fraud))
-    return Pair.of(new.scores(rows.matrix), current.scores(current.matrix(rows.batch)), rows.fraud)
+    scores = (scores_of(m.svc, m.features, features.read_values(rows.batch, m.features)) for m in (new, current))
+    return Pair.of(next(scores), next(scores), rows.fraud)

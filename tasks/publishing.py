@@ -5,14 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
-from typing import Any
 
 import yaml
 
-from fraudsieve import explain as explaining
 from fraudsieve import model_file
-from fraudsieve.learn.recipe import Recipe
-from fraudsieve.learn.sample import Sample
 from fraudsieve.model import Model
 from fraudsieve.report import pages
 from fraudsieve.report.summary import sentences
@@ -23,17 +19,6 @@ from fraudsieve.tasks.record import Record
 from fraudsieve.tasks.stage import stage
 from fraudsieve.tasks.storage import Location
 from fraudsieve.tasks.store import MODEL, REPORT, SETTINGS, Store, json_bytes
-
-
-@stage
-def explain(model: Model, sample: Sample, recipe: Recipe, seed: int) -> Record:
-    """Work out feature importance and the decision boundary, for the report."""
-    importance = explaining.importance(model.svc, sample, model.features)
-    ranking = [each["column"] for each in importance]
-    return {
-        "importance": importance,
-        "boundary": explaining.boundary(model.svc, sample, model.features, ranking, recipe, seed),
-    }
 
 
 @stage
@@ -79,7 +64,3 @@ def reuse(store: Store, metrics: Record) -> Record:
     store.write_index()
     leave_artifact(metrics)
     return metrics
-
-
-def contest_section(contest: Contest) -> dict[str, Any]:
-    return {"promotion": {**vars(contest.verdict), "turn": contest.turn}}

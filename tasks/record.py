@@ -9,21 +9,26 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fraudsieve import __version__, model_file
 from fraudsieve.checks.counts import timeline
 from fraudsieve.checks.finding import Finding
+from fraudsieve.data.features import Feature
+from fraudsieve.data.roles import as_used
 from fraudsieve.data.times import shown
-from fraudsieve.learn.tuning import Tuning
 from fraudsieve.settings import Settings
 from fraudsieve.splitting import Count
 from fraudsieve.tasks import progress
 from fraudsieve.tasks.dataset import Dataset
-from fraudsieve.tasks.fitting import Learned
 from fraudsieve.tasks.listing import Listing, digest
 from fraudsieve.tasks.sampling import Gathered
 from fraudsieve.tasks.storage import Location
+
+if TYPE_CHECKING:
+    # They import scikit-learn, which the flows that fit nothing can do without.
+    from fraudsieve.learn.tuning import Tuning
+    from fraudsieve.tasks.fitting import Learned
 
 Record = dict[str, Any]
 _LIBRARIES = ("dask", "dask-ml", "imbalanced-learn", "numpy", "pandas", "prefect", "pyarrow", "scikit-learn")
@@ -76,14 +81,20 @@ def findings_section(findings: Sequence[Finding]) -> Record:
     return {"findings": [asdict(finding) for finding in findings]}
 
 
-def prepared_sections(gathered: Gathered, findings: Sequence[Finding]) -> Record:
-    prepared = gathered.prepared
+def prepared_sections(gathered: Gathered, findings: Sequence[Finding], features: Sequence[Feature]) -> Record:
+    prepared, profile = gathered.prepared, gathered.profile
+    # Of the content if all of it was profiled, so that it survives copying and repartitioning.
+    files = None if profile.rows == prepared.data.size().rows else prepared.data.source.listing.fingerprint
     data = data_section(prepared.data) | {
-        "fingerprint": f"{gathered.profile.checksum:016x}",
+        "fingerprint": digest((profile.checksum, files))[:16],
         "test_path": prepared.separate_test and str(prepared.separate_test.source),
         "split": {name: asdict(count) for name, count in prepared.counts.items()},
     }
-    return {"data": data, "columns": [asdict(role) for role in prepared.roles], **findings_section(findings)}
+    return {
+        "data": data,
+        "columns": [asdict(role) for role in as_used(prepared.roles, features)],
+        **findings_section(findings),
+    }
 
 
 def learned_sections(learned: Learned, counts: Mapping[str, Count], tuning: Tuning | None) -> Record:

@@ -12,6 +12,7 @@ from fraudsieve.data.features import Feature, require_features
 from fraudsieve.data.layout import Layout, matching
 from fraudsieve.data.roles import Role
 from fraudsieve.errors import InputError
+from fraudsieve.judge.outcome import days_in
 from fraudsieve.model import Model
 from fraudsieve.settings import Columns, Settings
 from fraudsieve.splitting import Count, Span, Split, by_time, stratified
@@ -37,6 +38,18 @@ class Prepared:
     @property
     def layout(self) -> Layout:
         return self.data.layout
+
+    @property
+    def train(self) -> Count:
+        return self.data.size(self.split.train)
+
+    def validation_days(self, settings: Settings) -> float | None:
+        days = days_in(self.split.validation.cells(self.data.histogram)) if self.layout.time else None
+        if settings.threshold.policy == "alerts_per_day" and not days:
+            raise InputError(
+                "the alerts_per_day policy needs validation rows at different times; name them with --time"
+            )
+        return days
 
     @property
     def test(self) -> tuple[Dataset, Span]:

@@ -1,4 +1,4 @@
-"""Missing values, duplicates and a fingerprint, over every row."""
+"""Missing values, duplicates and a fingerprint, over the rows of a pass."""
 
 from __future__ import annotations
 
@@ -53,14 +53,15 @@ class Profile:
             sum(part.copies for part in parts) + len(ordered) - len(distinct),
         )
 
-    def findings(self, names: Sequence[str]) -> Iterator[Finding]:
+    def findings(self, names: Sequence[str], total_rows: int) -> Iterator[Finding]:
         share = compared_share(self.rows)
+        among = f"{self.rows:,} rows" + (" that were examined (`check` examines all)" if self.rows < total_rows else "")
         if self.copies:
             copies = min(round(self.copies / share), self.rows - 1)
             yield Finding(
                 "duplicates",
                 "warning" if copies > 0.05 * self.rows else "info",
-                f"{'About ' if share < 1 else ''}{copies:,} row(s) repeat another in features, time and label.",
+                f"{'About ' if share < 1 else ''}{copies:,} of {among} repeat another in features, time and label.",
                 "Copies stay on one side of the split. Remove them if they are a fault of the export.",
             )
         worst = [at for at in np.argsort(-self.missing, kind="stable") if self.missing[at]]
@@ -69,6 +70,6 @@ class Profile:
             yield Finding(
                 "missing-values",
                 "warning" if self.missing.max() > self.rows / 2 else "info",
-                f"{len(worst)} column(s) have missing or infinite values in some of {self.rows:,} rows: {shares}.",
+                f"{len(worst)} column(s) have missing or infinite values in some of {among}: {shares}.",
                 "Those rows are used and scored all the same. Check the export if values should be there.",
             )

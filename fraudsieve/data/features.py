@@ -58,10 +58,11 @@ def _float32(column: pa.Array, decimal: str | None) -> Matrix:
     return values
 
 
-def encode(values: Values, features: Sequence[Feature]) -> Matrix:
-    """Rows by features. Text becomes the number of its level, or NaN if it has none."""
-    columns = np.empty((len(features), len(values[features[0].name])), np.float32)
-    for row, feature in zip(columns, features, strict=True):
+def encode(values: Values, features: Sequence[Feature], only: Collection[int] | None = None) -> Matrix:
+    """Rows by features. Text becomes the number of its level, or NaN. Features that are not among `only` stay zero."""
+    columns = np.zeros((len(features), len(next(iter(values.values())))), np.float32)
+    for at in range(len(features)) if only is None else only:
+        row, feature = columns[at], features[at]
         column = values[feature.name]
         if isinstance(column, np.ndarray):
             row[:] = column

@@ -50,7 +50,10 @@ class Labels:
         return cls(np.asarray(coded.indices), written, words)
 
     def equal(self, word: str) -> Mask:
-        return np.array([own == word for own in self.words], bool)[self.codes]
+        mask = np.zeros(len(self.codes), bool)
+        for code in (code for code, own in enumerate(self.words) if own == word):
+            mask |= self.codes == code
+        return mask
 
     def seen(self, batch: Batch, rows: Mask) -> dict[str, Seen]:
         counts = np.bincount(self.codes[rows], minlength=len(self.words))
@@ -61,6 +64,11 @@ class Labels:
 
 
 def _coded(column: pa.Array) -> pa.DictionaryArray:
+    if pa.types.is_integer(column.type) and not column.null_count and len(column):
+        values = np.asarray(column)
+        if values.min() >= 0 and values.max() <= 1:
+            # The usual label is its own code.
+            return pa.DictionaryArray.from_arrays(values.astype(np.int32), [0, 1], safe=False)
     plain = pa.types.is_integer(column.type) or cells.is_text(column.type)
     return pc.dictionary_encode(column if plain else cells.strings(column), null_encoding="encode")
 

@@ -135,6 +135,20 @@ def assign(
     return found, sorted(roles, key=lambda role: order.index(role.name))
 
 
+def as_used(roles: Sequence[Role], features: Sequence[Feature]) -> list[Role]:
+    """The roles once the sample has shown which features vary, and what levels they have."""
+    levels = {feature.name: len(feature.levels) for feature in features}
+
+    def used(role: Role) -> Role:
+        if role.use in ("number", "text") and role.name not in levels:
+            return Role(role.name, "left out", "the same in every sampled training row")
+        if role.use == "text":
+            return replace(role, why=f"{role.why}: {levels[role.name]:,} levels, and one for rare or unseen values")
+        return role
+
+    return [used(role) for role in roles]
+
+
 def _role(column: _Column, filing: str | None, kept: Collection[str], as_text: Collection[str]) -> Role:
     name = column.name
     try:

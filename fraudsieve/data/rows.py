@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from fraudsieve.data import cells, features
 from fraudsieve.data.batch import BadValueError, Batch, Floats, Mask
-from fraudsieve.data.features import Hashes, Matrix, Values
+from fraudsieve.data.features import Hashes, Values
 from fraudsieve.data.labels import Labels, spelling
 from fraudsieve.data.layout import Layout
 
@@ -51,10 +51,6 @@ class Rows:
     @cached_property
     def values(self) -> Values:
         return features.read_values(self.batch, self.layout.features)
-
-    @cached_property
-    def matrix(self) -> Matrix:
-        return features.encode(self.values, self.layout.features)
 
     @cached_property
     def hashes(self) -> Hashes:

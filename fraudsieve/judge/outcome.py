@@ -17,7 +17,7 @@ from fraudsieve.data.times import DAY, shown
 from fraudsieve.judge import cards, metrics, policy
 from fraudsieve.judge.calibration import reliability
 from fraudsieve.judge.tally import Tally
-from fraudsieve.model import Model
+from fraudsieve.model import Model, scores_of
 from fraudsieve.settings import Metrics
 
 
@@ -64,7 +64,7 @@ class Examiner:
         return cards.depth(self.settings.top_cards, self.days or 1)
 
     def examine(self, rows: Rows) -> Outcome:
-        scores = self.model.scores(rows.matrix)
+        scores = scores_of(self.model.svc, self.model.features, rows.values)
         period = np.searchsorted(self.period_starts[1:], rows.time, side="right")
         cell = 4 * period + 2 * rows.fraud + (scores >= self.model.decision.threshold)
         periods = np.bincount(cell, minlength=4 * len(self.period_starts)).reshape(-1, 4)

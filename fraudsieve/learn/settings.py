@@ -60,6 +60,6 @@ class TuningSettings(_Section):
     """Cross-validation of the settings left at "auto"."""
 
     enabled: bool = True
-    folds: int = Field(default=3, ge=2, le=20)
+    folds: Annotated[int, Field(ge=2, le=20)] | Auto = "auto"
     budget: int = Field(default=16, ge=1, le=100)
     """At most this many candidates, the default recipe among them."""

@@ -55,9 +55,11 @@ def tune(
     moves = list(open_moves(model, smote))[: tuning.budget - 1]
     if not tuning.enabled or not moves:
         return Tuning(best, (), ())
-    folds = make_folds(sample, tuning.folds)
+    # In time order any number of folds holds out the same frauds, and with many frauds each fold is thinned anyway.
+    count = (2 if sample.timed or sample.y.sum() > _FOLD_ROWS["landmarks"] else 3) if tuning.folds == "auto" else tuning.folds
+    folds = make_folds(sample, count)
     if not folds:
-        return Tuning(best, (), (f"Too few frauds or legitimate rows for {tuning.folds} folds, so nothing was tuned.",))
+        return Tuning(best, (), (f"Too few frauds or legitimate rows for {count} folds, so nothing was tuned.",))
 
     def cross_validate(recipes: list[Recipe]) -> Floats:
         jobs = [Job(fold, tuple(recipes), _FOLD_ROWS[model.solver], seed) for fold in reversed(folds)]

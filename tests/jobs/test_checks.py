@@ -52,7 +52,7 @@ def test_sound_data_has_no_warning(tmp_path):
 
 def test_duplicates_are_counted_across_files(tmp_path):
     assert codes(check(pd.concat([FRAME, FRAME[:123], FRAME[:2]]), tmp_path))["duplicates"]["cause"].startswith(
-        "125 row"
+        "125 of 3,125 rows"
     )
 
 

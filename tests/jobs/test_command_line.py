@@ -60,6 +60,7 @@ def test_bad_input_exits_2_with_the_cause_and_leaves_nothing(data, tmp_path, arg
     [
         ("fraudsieve.flows.cli", "numpy pydantic prefect"),
         ("fraudsieve.model_file, fraudsieve.sampling, fraudsieve.explain, fraudsieve.report.pages", "dask prefect"),
+        ("fraudsieve.flows.score, fraudsieve.flows.evaluate, fraudsieve.flows.check", "sklearn dask_ml"),
         ("fraudsieve.tasks.scorer, fraudsieve.tasks.passes", "prefect sklearn dask_ml"),
     ],
 )

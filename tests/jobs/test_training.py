@@ -9,7 +9,7 @@ from sklearn.datasets import make_blobs
 from support import codes, same_figures, train, transactions, write
 
 import fraudsieve
-from fraudsieve import InputError, flows
+from fraudsieve import InputError, flows, splitting
 
 SAMPLED = {"undersample__legitimate_rows": 1500, "sieve__legitimate_rows": 1500}
 
@@ -82,6 +82,20 @@ def test_files_order_and_workers_change_nothing(tmp_path, time):
     same_figures(one, many)
     assert one["data"]["fingerprint"] == many["data"]["fingerprint"]
     assert [stage["stage"] for stage in one["stages"]][-3:] == ["undersampled", "sieved", "after SMOTE"]
+
+
+def test_a_pilot_reads_less_and_is_the_same_for_any_partitioning(tmp_path, monkeypatch):
+    monkeypatch.setattr(splitting, "_PILOT", splitting.Count(10_000, 100))
+    frame = transactions(100_000, fraud_rate=0.02)
+    frame.loc[frame.index[31_000:32_000], ["channel", "Class"]] = ["short-lived", 1]
+    one = train(write(frame, tmp_path / "one"), tmp_path / "a", **SAMPLED)
+    many = train(write(frame.sample(frac=1, random_state=0), tmp_path / "many", 9), tmp_path / "b", **SAMPLED)
+    same_figures(one, many)
+    frauds = {stage["stage"]: stage["frauds"] for stage in one["stages"]}
+    assert frauds["undersampled"] < frauds["sieved"] == frauds["training rows"]
+    assert "that were examined" in codes(one)["missing-values"]["cause"]
+    assert "in some of 100,000 rows" in codes(flows.check(tmp_path / "one"))["missing-values"]["cause"]
+    assert fraudsieve.load_model(tmp_path / "a").score(frame[31_000:32_000])["alert"].mean() > 0.9
 
 
 def test_partitions_that_are_empty_or_of_one_class_are_ordinary(tmp_path):

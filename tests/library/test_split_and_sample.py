@@ -13,7 +13,7 @@ from fraudsieve.data.layout import Layout
 from fraudsieve.data.rows import Rows
 from fraudsieve.sampling import Draw, Quota
 from fraudsieve.settings import SplitSettings
-from fraudsieve.splitting import Count, by_time, stratified
+from fraudsieve.splitting import Count, Span, by_time, stratified
 
 LAYOUT = Layout("y", features=(Feature("x", "number"),), hashed=("x",))
 
@@ -64,6 +64,8 @@ def test_the_stratified_split_takes_a_fifth_of_each_class_and_keeps_duplicates_t
 
 
 class SuspectsHighValues:
+    columns = (0,)
+
     def score(self, x):
         return np.clip(x[:, 0] - 3.5, -1, 1)
 
@@ -72,9 +74,9 @@ def test_the_sieve_keeps_hard_rows_and_its_weights_stand_for_all_the_data():
     x = np.random.default_rng(0).normal(size=200_000)
     rows = rows_of(x, np.arange(len(x)) < 50)
     uniform = Draw.uniform(3000, 50, Count(len(x), 50))
-    first = uniform.finish(uniform.merge([uniform.keep(rows)])).sample(LAYOUT, None)
-    draw = uniform.sieved(SuspectsHighValues(), first, 3000)
-    sample = draw.finish(draw.merge([draw.keep(rows)])).sample(LAYOUT, None)
+    first = uniform.finish(uniform.merge([uniform.keep(rows, Span())])).sample(LAYOUT, LAYOUT.features, None)
+    draw = uniform.sieved(SuspectsHighValues(), LAYOUT.features, first)
+    sample = draw.finish(draw.merge([draw.keep(rows, Span())])).sample(LAYOUT, LAYOUT.features, None)
     hard = sample.x[:, 0] > 3
     assert (first.weight.sum(), sample.weight.sum()) == pytest.approx((len(x), len(x)), rel=0.06)
     assert sample.weight[hard].sum() == pytest.approx((x > 3).sum(), rel=0.03)
@@ -87,7 +89,7 @@ def test_the_sample_does_not_depend_on_the_partitioning(seed, parts):
     rng = np.random.default_rng(seed)
     x, y = rng.integers(0, 900, 2000).astype(float), rng.random(2000) < 0.1
     draw, order = Draw(Quota(100), Quota(30)), rng.permutation(2000)
-    whole = draw.finish(draw.merge([draw.keep(rows_of(x, y))]))
-    pieces = [draw.merge([draw.keep(rows_of(x[order[n::parts]], y[order[n::parts]]))]) for n in range(parts)]
+    whole = draw.finish(draw.merge([draw.keep(rows_of(x, y), Span())]))
+    pieces = [draw.merge([draw.keep(rows_of(x[order[n::parts]], y[order[n::parts]]), Span())]) for n in range(parts)]
     assert (draw.finish(draw.merge(pieces)).rows == whole.rows).all()
-    assert whole.count == Count(130, 30)
+    assert (len(whole.rows), whole.fraud.sum()) == (130, 30)
