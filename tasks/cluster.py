@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 import dask
 from dask.system import CPU_COUNT
 from dask.utils import parse_bytes
-from distributed import Client, Future, KilledWorker, LocalCluster
+from distributed import Client, Future, KilledWorker, LocalCluster, futures_of
 from distributed.system import MEMORY_LIMIT
 from threadpoolctl import threadpool_limits
 
@@ -68,6 +68,15 @@ class Cluster:
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         results = dict(self.each(function, items))
         return [results[at] for at in range(len(items))]
+
+    def get(self, graph: Any, keys: Any, **options: Any) -> Any:
+        """A scheduler for Dask collections that, like `each`, gives up when the workers are gone."""
+        futures = self.client.get(graph, keys, sync=False, **options)
+        finished: SimpleQueue[Future[Any]] = SimpleQueue()
+        for future in futures_of(futures):
+            future.add_done_callback(finished.put)
+            _result(self._next(finished))
+        return self.client.gather(futures)
 
     def _next(self, finished: SimpleQueue[Future[Any]]) -> Future[Any]:
         staffed = time.monotonic()

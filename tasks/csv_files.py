@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from fsspec.compression import compr
@@ -89,7 +90,7 @@ def _cuts(file: IO[bytes], size: int) -> Iterator[int]:
     file.seek(0)
     quotes = 0
     while file.tell() + PIECE_BYTES * 1.25 < size:
-        quotes += file.read(PIECE_BYTES).count(b'"')
+        quotes += int(np.count_nonzero(np.frombuffer(file.read(PIECE_BYTES), np.uint8) == ord('"')))
         for _ in range(100):
             line = file.readline(_HEAD)
             quotes += line.count(b'"')

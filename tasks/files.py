@@ -9,6 +9,8 @@ import pyarrow as pa
 from fraudsieve.data.dialect import Dialect
 from fraudsieve.tasks.listing import Entry
 
+Columns = tuple[tuple[str, bool], ...]
+"""The name of each column of a Parquet file, and whether it holds text."""
 _CELLS_IN_BATCH = 2_000_000
 
 
@@ -32,6 +34,7 @@ class Piece:
     rows: int
     """Estimated, for CSV."""
     dialect: Dialect | None = None
+    columns: Columns = ()
 
 
 @dataclass(frozen=True)

@@ -108,7 +108,7 @@ def scale(cluster: Cluster, prepared: Prepared, settings: Settings) -> Scale:
     read = partial(passes.amounts, Scan(layout, train, [layout.amount]))
     parts = (delayed(read)(delayed(part, traverse=False)) for part in prepared.data.parts(train))
     amounts = da.concatenate([da.from_delayed(p, (np.nan, 1), float) for p in parts], allow_unknown_chunksizes=True)
-    with dask.config.set(scheduler=cluster.client):
+    with dask.config.set(scheduler=cluster.get):
         scaler = StandardScaler().fit(amounts)
     # Rounded, because the last digits of a sum depend on how the rows are partitioned.
     mean, spread = (float(f"{value[0]:.6g}") for value in (scaler.mean_, scaler.scale_))

@@ -139,13 +139,15 @@ def _inspect(entry: Entry, settings: Settings, window: Window) -> DataFile:
         file = parquet_files.inspect(entry, [key(name) for name in settings.columns.id], time, wanted)
     else:
         file = csv_files.inspect(entry, settings.csv)
+    if not (partition := entry.partition):
+        return file
     own = {key(name) for name, _ in file.columns}
-    from_path = tuple((name, pa.string()) for name in entry.partition if key(name) not in own)
-    return replace(file, columns=file.columns + from_path)
+    return replace(
+        file, columns=file.columns + tuple((name, pa.string()) for name in partition if key(name) not in own)
+    )
 
 
-def read_piece(piece: Piece, names: Iterable[str | None]) -> Iterator[Batch]:
-    wanted = {key(name) for name in names if name}
+def _read_piece(piece: Piece, wanted: frozenset[str]) -> Iterator[Batch]:
     from_path = {name: value for name, value in piece.entry.partition.items() if key(name) in wanted}
     dialect = piece.dialect
     for table in csv_files.read(piece, dialect, wanted) if dialect else parquet_files.read(piece, wanted):
@@ -163,7 +165,8 @@ def read(pieces: Iterable[Piece], names: Sequence[str | None]) -> Iterator[Batch
     """The rows in order, with small batches joined so that the cost of each is spread over many rows."""
     held: list[Batch] = []
     rows, enough = 0, batch_rows(len(names)) // 2
-    for batch in (batch for piece in pieces for batch in read_piece(piece, names)):
+    wanted = frozenset(key(name) for name in names if name)
+    for batch in (batch for piece in pieces for batch in _read_piece(piece, wanted)):
         if held and (batch.decimal != held[0].decimal or batch.table.schema != held[0].table.schema):
             yield Batch.join(held)
             held, rows = [], 0
