@@ -1,4 +1,4 @@
-"""Detection on the public data sets beside a careful LightGBM, as means of five seeds."""
+"""Detection on the public data sets as means of five seeds: `python benchmarks/detection.py [ranking targets]`."""
 
 import tempfile
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from measure import header, public_data, row
+from measure import generated, header, main, public_data, row
 from peers import careful_lightgbm
 from sklearn.metrics import average_precision_score, roc_auc_score
 
@@ -53,7 +53,7 @@ def lightgbm(name: str, seed: int) -> list[float]:
     return [average_precision_score(y[tested], scores), roc_auc_score(y[tested], scores)]
 
 
-if __name__ == "__main__":
+def ranking() -> None:
     results = {name: [np.array([fit(name, seed) for seed in SEEDS]) for fit in (ours, lightgbm)] for name in SETS}
     header("Set", "Average precision (range)", "LightGBM", "Ratio", "ROC AUC", "LightGBM", "Card precision")
     for name, (mine, theirs) in results.items():
@@ -63,3 +63,28 @@ if __name__ == "__main__":
         row(f"`{name}`", spread, *("" if np.isnan(value) else f"{value:.3f}" for value in figures))
     means = np.mean([[each[:, 0].mean() for each in both] for both in results.values()], axis=0)
     row("Mean", f"{means[0]:.3f}", f"{means[1]:.3f}", f"{means[0] / means[1]:.3f}", "", "", "")
+
+
+def targets() -> None:
+    """Whether the probabilities, and targets set on validation rows, hold on test rows."""
+    sets = {"`handbook`": (public_data() / "handbook", "handbook"), "Generated, 2M rows": (generated(2_000_000), None)}
+    header("Set", "Target", "On test rows", "Seeds whose interval holds it", "Probabilities over frauds")
+    for name, (data, preset) in sets.items():
+        for policy, target in (("recall", 0.7), ("false_positive_rate", 0.001)):
+            with tempfile.TemporaryDirectory() as store:
+                settings = {"threshold": {"policy": policy, "target": target}}
+                runs = [flows.train(data, store, config=preset, settings=settings | {"seed": seed}) for seed in SEEDS]
+            found = [run["policy"]["test"] for run in runs]
+            held = sum(each["interval"][0] <= target <= each["interval"][1] for each in found)
+            sums = np.mean([run["calibration"]["expected_frauds"] / run["test"]["frauds"] for run in runs])
+            row(
+                name,
+                f"`{policy}` {target}",
+                f"{np.mean([each['value'] for each in found]):.3g}",
+                f"{held} of {len(runs)}",
+                f"{sums:.2f}",
+            )
+
+
+if __name__ == "__main__":
+    main(ranking, targets)

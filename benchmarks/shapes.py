@@ -69,6 +69,8 @@ def parquet() -> None:
             f"{theirs.seconds:.1f}",
             theirs.precision,
         )
+    untimed = fraudsieve("train", generated(20_000_000), "--out", OUT, "--time", "none", "--exclude", "Time")
+    row("20M rows, no time column", f"{untimed.seconds:.1f}", f"{untimed.gigabytes:.2f}", untimed.precision, "", "")
 
 
 def text() -> None:

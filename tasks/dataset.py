@@ -35,7 +35,7 @@ class Dataset:
     """The lowest and highest key in each part, by which a pass skips parts."""
 
     @classmethod
-    def count(cls, cluster: Cluster, source: Source, layout: Layout) -> Dataset:
+    def count(cls, cluster: Cluster, source: Source, layout: Layout, columns: Columns) -> Dataset:
         extents = [(np.inf, -np.inf)] * len(source.parts)
 
         def noted(at: int, census: Census) -> Census:
@@ -51,7 +51,8 @@ class Dataset:
                 f"the time column {quoted(layout.time)} is empty; name another with --time, or --time none"
             )
         require_two_classes(census.labels, layout.label, layout.positive)
-        return cls(source, layout, census, tuple(extents))
+        first, last = census.histogram.extent
+        return cls(source, replace(layout, clock=layout.clock.spanning(last - first, columns)), census, tuple(extents))
 
     @property
     def histogram(self) -> Histogram:

@@ -84,7 +84,7 @@ def evaluate(
     """Score every test row, and work out the metrics from the counts."""
     data = data.only([name for model in models for name in _looked_at(model.svc, model.features)])
     layout = data.layout
-    examiners = [Examiner.of(m, settings.metrics, span.cells(data.histogram) if layout.time else None) for m in models]
+    examiners = [Examiner.of(m, settings.metrics, span.cells(data.histogram), layout) for m in models]
     folds = [Fold(examiner.examine, examiner.merge) for examiner in examiners]
     outcomes = data.fold(cluster, span, folds, [*layout.feature_names, layout.amount, layout.card])
     return [examiner.sections(outcome, layout) for examiner, outcome in zip(examiners, outcomes, strict=True)]

@@ -44,10 +44,10 @@ class Prepared:
         return self.data.size(self.split.train)
 
     def validation_days(self, settings: Settings) -> float | None:
-        days = days_in(self.split.validation.cells(self.data.histogram)) if self.layout.time else None
+        days = days_in(self.split.validation.cells(self.data.histogram)) if self.layout.has_days else None
         if settings.threshold.policy == "alerts_per_day" and not days:
             raise InputError(
-                "the alerts_per_day policy needs validation rows at different times; name them with --time"
+                "the alerts_per_day policy needs validation rows at different times; check --time and columns.time_unit"
             )
         return days
 
@@ -72,7 +72,7 @@ class Prepared:
         yield from counts.class_counts(self.counts, layout.time is not None)
         for data in filter(None, (self.data, self.separate_test)):
             yield from data.source.findings(layout.feature_names, self.kept)
-            yield from counts.left_out(data.census, layout, str(data.source))
+            yield from counts.left_out(data.census, data.layout, str(data.source))
         if not layout.time:
             yield from () if self.separate_test else counts.random_split(self.roles)
             return
@@ -150,14 +150,14 @@ def labelled(
     """Data to be judged on, with features that were found elsewhere."""
     layout = layout_of(cluster, source, columns, 0, window)
     require_features(features, source.columns, str(source))
-    data = Dataset.count(cluster, source, layout)
-    return replace(data, layout=replace(layout, features=tuple(features)))
+    data = Dataset.count(cluster, source, layout, columns)
+    return replace(data, layout=replace(data.layout, features=tuple(features)))
 
 
 def _by_time(
     cluster: Cluster, source: Source, layout: Layout, settings: Settings, test_apart: bool
 ) -> tuple[Dataset, Split, list[Role]]:
-    data = Dataset.count(cluster, source, layout)
+    data = Dataset.count(cluster, source, layout, settings.columns)
 
     def zoom(span: Span) -> Histogram:
         return data.fold(cluster, span, [passes.Fold(passes.histogram, Histogram.merge)], ())[0]  # type: ignore[no-any-return]
@@ -166,7 +166,7 @@ def _by_time(
     data = replace(data, census=replace(data.census, histogram=histogram))
     # With no training row the run stops on its counts, and the columns are only surveyed to be listed.
     span = cuts.train if data.size(cuts.train).rows else Span()
-    layout, roles = survey(cluster, source, layout, settings.columns, data.parts(span), span)
+    layout, roles = survey(cluster, source, data.layout, settings.columns, data.parts(span), span)
     return replace(data, layout=layout), cuts, roles
 
 
@@ -176,5 +176,5 @@ def _stratified(
     if settings.split.gap:
         raise InputError("split.gap needs a time column; name one with --time")
     layout, roles = survey(cluster, source, layout, settings.columns, source.parts, Span())
-    data = Dataset.count(cluster, source, layout)
+    data = Dataset.count(cluster, source, layout, settings.columns)
     return data, stratified(data.histogram, settings.split, test_apart), roles

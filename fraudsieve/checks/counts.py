@@ -50,6 +50,11 @@ def left_out(census: Census, layout: Layout, where: str) -> Iterator[Finding]:
         cause = f"{census.untimed:,} row(s) of {where} have no time and are left out."
         fix = "Fill in their time, or pass --time none for a stratified split."
         yield Finding("rows-without-time", "warning", cause, fix, layout.time)
+    if layout.time and not layout.has_days:
+        cause = f"As seconds, column {quoted(layout.time)} would span under an hour, so there are no figures by day."
+        yield Finding(
+            "time-unit", "warning", cause, "Name its unit, such as --set columns.time_unit=h or d.", layout.time
+        )
 
 
 def random_split(roles: Sequence[Role]) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ Code = Literal[
     "fraud-majority",
     "unlabelled-rows",
     "rows-without-time",
+    "time-unit",
     "rate-jump",
     "random-split",
     "test-overlap",

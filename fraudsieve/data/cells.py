@@ -48,7 +48,7 @@ def text(cells: pa.Array, _decimal: str | None = None) -> pa.DictionaryArray:
     """Tidied text, with "" for a missing value. The work is done once for each distinct value."""
     if not pa.types.is_dictionary(cells.type):
         cells = pc.dictionary_encode(cells if is_text(cells.type) else strings(cells))
-    words = pc.utf8_normalize(tidied(cells.dictionary).fill_null(""), "NFC")
+    words = pc.utf8_normalize(tidied(cells.dictionary).fill_null(""), "NFKC")
     # A code saved as 12.0 by one export and 12 by the next is one level.
     words = pc.replace_substring_regex(words, r"^(-?\d+)\.0+$", r"\1")
     codes = cells.indices.cast(pa.int32()).fill_null(len(words))
@@ -103,6 +103,6 @@ def _parsed(cells: pa.Array, decimal: str | None) -> pa.Array:
         return words.cast(pa.float64())
     value = cells[row].as_py()
     fix = "fix the export, pass --exclude for it, or list it in columns.text to use it as a category"
-    if not value.strip("0123456789.,+- "):
+    if not value.lstrip("+- ").strip("0123456789., "):
         fix = "name the decimal mark with --set csv.decimal=, or --set csv.decimal=. or else fix the export"
     raise BadValueError(row, f"holds text ({quoted(value)}) where a number is expected; {fix}")

@@ -32,6 +32,10 @@ class Layout:
     seed: int = 0
 
     @property
+    def has_days(self) -> bool:
+        return self.time is not None and self.clock.known_unit
+
+    @property
     def feature_names(self) -> list[str]:
         return [feature.name for feature in self.features]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -54,6 +54,12 @@ class Clock:
     """For text and for digits such as 20240131. None where the cells are plain numbers."""
     unit: float = 1.0
     dated: bool = True
+    known_unit: bool = True
+    """False if the times only order the rows, and say nothing of days."""
+
+    def spanning(self, seconds: float, settings: Columns) -> Clock:
+        """Plain numbers are taken for seconds, unless all the rows would then lie within an hour."""
+        return replace(self, known_unit=self.dated or settings.time_unit != "auto" or seconds >= 3600)
 
     def seconds(self, column: pa.Array, decimal: str | None = None) -> Floats:
         column = cells.decoded(column)

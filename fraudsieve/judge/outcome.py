@@ -49,15 +49,15 @@ class Examiner:
     days: float | None
 
     @classmethod
-    def of(cls, model: Model, settings: Metrics, times: Histogram | None) -> Examiner:
-        if times is None:
+    def of(cls, model: Model, settings: Metrics, times: Histogram, layout: Layout) -> Examiner:
+        if not layout.time:
             return cls(model, settings, np.array([-np.inf]), None)
         first, last = times.extent
         periods = int(np.clip(times.frauds.sum() // 10, 1, 30))
-        units = (60.0, 600.0, 3600.0, 3 * 3600.0, 6 * 3600.0, DAY, 2 * DAY, 7 * DAY)
+        units = (1.0, 10.0, 60.0, 600.0, 3600.0, 3 * 3600.0, 6 * 3600.0, DAY, 2 * DAY, 7 * DAY)
         length = next((unit for unit in units if unit * periods >= last - first), (last - first) / periods)
         starts = np.arange(first // length, last // length + 1) * length
-        return cls(model, settings, starts, days_in(times))
+        return cls(model, settings, starts, days_in(times) if layout.has_days else None)
 
     @property
     def _card_depth(self) -> int:
@@ -69,7 +69,7 @@ class Examiner:
         cell = 4 * period + 2 * rows.fraud + (scores >= self.model.decision.threshold)
         periods = np.bincount(cell, minlength=4 * len(self.period_starts)).reshape(-1, 4)
         best = None
-        if rows.layout.card and rows.layout.time:
+        if rows.layout.card and rows.layout.has_days:
             numbers = rows.batch.read(rows.layout.card, cards.read_cards)
             best = cards.card_days(numbers, rows.time, scores, rows.fraud, self._card_depth)
         return Outcome(Tally.of(scores, rows.fraud, losses(rows, self.model.decision.fraud_cost)), periods, best)

@@ -62,6 +62,13 @@ def test_labels_that_have_not_arrived_show_as_a_jump(tmp_path):
     assert "to 0.000% at 2027-12-10" in codes(check(frame, tmp_path))["rate-jump"]["cause"]
 
 
+def test_times_in_an_unknown_unit_give_no_figures_by_day(tmp_path):
+    data = write(FRAME.assign(Time=np.arange(3000)), tmp_path / "data")
+    unknown = train(data, tmp_path / "runs")
+    assert ("time-unit" in codes(unknown), unknown["test"]["alerts_per_day"]) == (True, None)
+    assert train(data, tmp_path / "runs", columns__time_unit="h")["test"]["days"] == pytest.approx(25)
+
+
 def test_a_random_split_of_dated_rows_is_pointed_out(tmp_path):
     assert '--time "when"' in codes(check(FRAME.rename(columns={"Time": "when"}), tmp_path))["random-split"]["fix"]
 
