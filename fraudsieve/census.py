@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fraudsieve.data.batch import Batch, Floats, Mask
 from fraudsieve.data.labels import Labels, Seen, merge_seen
 from fraudsieve.data.layout import Layout
+from fraudsieve.data.patterns import Numbering
 from fraudsieve.data.rows import Rows
 
 Counts = NDArray[np.int64]
@@ -75,13 +76,13 @@ class Census:
     untimed: int
 
     @classmethod
-    def of(cls, batch: Batch, layout: Layout) -> Census:
+    def of(cls, batch: Batch, layout: Layout, numbered: Numbering) -> Census:
         labels = Labels.read(batch, layout.label, layout.positive)
         labelled = Rows.labelled(batch, layout, labels)
         inside = labelled.in_window()
         counted = ~labels.equal("")
         counted[counted] = inside
-        rows = labelled.where(inside)
+        rows = numbered(labelled.where(inside))
         untimed = int(np.isnan(labelled.time).sum())
         return cls(
             Histogram.of(rows.keys, rows.fraud), labels.seen(batch, counted), len(batch) - len(labelled), untimed

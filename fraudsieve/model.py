@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from fraudsieve.data.batch import Batch, Floats, Mask, by_key, key
 from fraudsieve.data.features import Feature, Matrix, Values, encode, read_values, require_features
+from fraudsieve.errors import InputError
 from fraudsieve.judge.calibration import Calibration
 from fraudsieve.judge.drift import Reference
 from fraudsieve.judge.policy import Decision
@@ -54,6 +55,10 @@ class Model:
 
         Columns match by name, and others are ignored. A missing feature column raises `InputError`.
         """
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(
+                f"score takes a pandas DataFrame, not a {type(frame).__name__}; for one row use frame.iloc[[n]]"
+            )
         wanted = {key(feature.name) for feature in self.features}
         columns = [(str(name), column) for name, column in frame.items() if key(str(name)) in wanted]
         require_features(self.features, by_key((name for name, _ in columns), "the frame"), "the frame")
@@ -84,5 +89,6 @@ class Model:
 
 
 def _arrow(column: pd.Series) -> pa.Array:
+    column = column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column
     # Python objects may be of mixed types, which their text form is not.
     return pa.array(column.astype("string") if column.dtype == object else column)

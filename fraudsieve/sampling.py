@@ -84,7 +84,7 @@ class Draw:
         at = np.flatnonzero(priority < np.where(rows.fraud, self.frauds.bar, self.legitimate.bar))
         at = at[span.holds(rows.keys[at], rows.fraud[at])]
         kept = np.empty(len(at), _ROW)
-        kept["identity"], kept["fraud"], kept["key"] = rows.identities[at], rows.fraud[at], rows.keys[at]
+        kept["identity"], kept["fraud"], kept["key"] = rows.identities(rows.hashes)[at], rows.fraud[at], rows.keys[at]
         kept["fold"] = uniform(rows.hashes[at], "fold", rows.layout.seed)
         kept["weight"], kept["importance"], kept["priority"] = rows.weights()[at], importance[at], priority[at]
         table = {

@@ -128,13 +128,28 @@ def read(piece: Piece, dialect: Dialect, wanted: Collection[str]) -> Iterator[pa
             ),
         )
         for batch in reader:
-            yield _without_empty_rows(pa.Table.from_batches([batch])).select(list(names)).rename_columns(names)
+            _refuse_swallowed_rows(batch, dialect, piece.entry)
+            yield _only_data(pa.Table.from_batches([batch]), dialect).select(list(names)).rename_columns(names)
 
 
-def _without_empty_rows(table: pa.Table) -> pa.Table:
-    empty = pa.scalar(True)
-    for column in table.columns:
-        empty = pc.and_(empty, pc.utf8_is_space(column).fill_null(True))
-        if not pc.any(empty).as_py():
+def _refuse_swallowed_rows(batch: pa.RecordBatch, dialect: Dialect, entry: Entry) -> None:
+    """Two stray quotes make one cell of all the rows between them, which is valid CSV but has a row's separators."""
+    for name, column in zip(dialect.names, batch.columns, strict=True):
+        if len(dialect.names) > 2 and (np.frombuffer(column.buffers()[2] or b"", np.uint8) == ord("\n")).any():
+            lines, separators = (np.asarray(pc.count_substring(column, mark)) for mark in ("\n", dialect.separator))
+            for row in np.flatnonzero((lines > 0) & (separators == lines * (len(dialect.names) - 1)))[:1]:
+                raise InputError(
+                    f"{entry.location}: in column {quoted(name)} a stray quote opens a cell that takes in the next "
+                    f"{int(lines[row]):,} row(s): {quoted(column[row].as_py())}. Remove the quote, or export it again"
+                )
+
+
+def _only_data(table: pa.Table, dialect: Dialect) -> pa.Table:
+    """Without empty rows, and without the header where files were joined end to end."""
+    filler = pa.scalar(True)
+    for name, column in zip(dialect.names, table.columns, strict=True):
+        cell = pc.utf8_trim(column, " \t\ufeff")
+        filler = pc.and_(filler, pc.is_in(cell, pa.array([name, "", None])))
+        if not pc.any(filler).as_py():
             return table
-    return table.filter(pc.invert(empty))
+    return table.filter(pc.invert(filler))

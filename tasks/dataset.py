@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from fraudsieve.census import Census, Histogram
-from fraudsieve.data import roles, times
+from fraudsieve.data import patterns, roles, times
+from fraudsieve.data.batch import Batch
 from fraudsieve.data.labels import require_two_classes
 from fraudsieve.data.layout import Layout, named_layout
+from fraudsieve.data.rows import Rows
 from fraudsieve.errors import InputError, quoted
 from fraudsieve.settings import Columns
 from fraudsieve.splitting import Count, Slices, Span
@@ -31,18 +33,21 @@ class Dataset:
     source: Source
     layout: Layout
     census: Census
-    extents: tuple[tuple[float, float], ...]
-    """The lowest and highest key in each part, by which a pass skips parts."""
+    extents: tuple[tuple[Part, tuple[float, float]], ...]
+    """Each part with its lowest and highest key, by which a pass skips parts."""
 
     @classmethod
-    def count(cls, cluster: Cluster, source: Source, layout: Layout, columns: Columns) -> Dataset:
-        extents = [(np.inf, -np.inf)] * len(source.parts)
+    def count(
+        cls, cluster: Cluster, source: Source, layout: Layout, columns: Columns, parts: Sequence[Part] = ()
+    ) -> Dataset:
+        parts = parts or source.parts
+        extents = [(np.inf, -np.inf)] * len(parts)
 
         def noted(at: int, census: Census) -> Census:
             extents[at] = census.histogram.extent
             return census
 
-        results = cluster.each(partial(passes.census, layout), source.parts)
+        results = cluster.each(partial(passes.census, layout), parts)
         census = folded((noted(at, census) for at, census in results if census), Census.merge)
         if census is None or (layout.window and not census.labels):
             raise no_rows(source, layout.window)
@@ -52,7 +57,12 @@ class Dataset:
             )
         require_two_classes(census.labels, layout.label, layout.positive)
         first, last = census.histogram.extent
-        return cls(source, replace(layout, clock=layout.clock.spanning(last - first, columns)), census, tuple(extents))
+        return cls(
+            source,
+            replace(layout, clock=layout.clock.spanning(last - first, columns)),
+            census,
+            tuple(zip(parts, extents, strict=True)),
+        )
 
     @property
     def histogram(self) -> Histogram:
@@ -69,7 +79,7 @@ class Dataset:
         )
 
     def parts(self, span: Span | Slices) -> list[Part]:
-        return [part for part, extent in zip(self.source.parts, self.extents, strict=True) if span.touches(extent)]
+        return [part for part, extent in self.extents if span.touches(extent)]
 
     def fold(
         self, cluster: Cluster, span: Span | Slices, folds: Sequence[Fold[Any]], columns: Sequence[str | None]
@@ -124,8 +134,8 @@ def _clock(cluster: Cluster, source: Source, layout: Layout, columns: Columns) -
 
 def survey(
     cluster: Cluster, source: Source, layout: Layout, columns: Columns, parts: Sequence[Part], span: Span
-) -> tuple[Layout, list[roles.Role]]:
-    """Finds the features, from a few rows of a few of the parts."""
+) -> tuple[Layout, list[roles.Role], Sequence[Batch]]:
+    """Finds the features, from a few rows of a few of the parts, which it also returns."""
     names = roles.candidates(layout, columns, source.columns, str(source))
     chosen = [parts[at] for at in np.unique(np.linspace(0, len(parts) - 1, _SURVEYED_PARTS).round().astype(int))]
     most = min(_SURVEYED_ROWS, _SURVEYED_CELLS // max(len(names), 1)) * _SURVEYED_PARTS // len(chosen)
@@ -136,4 +146,18 @@ def survey(
         raise InputError(f"{source} has no labelled row to train on; check the label column {quoted(layout.label)}")
     batches, time = zip(*found, strict=True)
     rows = roles.Survey(batches, np.concatenate(time) if layout.time else None, sum(part.rows for part in source.parts))
-    return roles.assign(layout, columns, source.columns, source.filing, rows, str(source))
+    return *roles.assign(layout, columns, source.columns, source.filing, rows, str(source)), batches
+
+
+def with_patterns(
+    cluster: Cluster, source: Source, layout: Layout, surveyed: Sequence[Batch]
+) -> tuple[Layout, list[Part]]:
+    """Finds the common patterns of data with no time. It takes a pass only if the survey suggests some."""
+    nominated = patterns.nominated(
+        np.concatenate([Rows.read(batch, layout).content for batch in surveyed if len(batch)])
+    )
+    if not len(nominated):
+        return layout, source.parts
+    common, before = patterns.common(nominated, cluster.map(partial(passes.copies, layout, nominated), source.parts))
+    parts = [replace(part, copies_before=tuple(own)) for part, own in zip(source.parts, before.tolist(), strict=True)]
+    return replace(layout, patterns=tuple(common.tolist())), parts

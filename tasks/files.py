@@ -53,6 +53,8 @@ class Part:
     """The pieces that one task reads."""
 
     pieces: tuple[Piece, ...]
+    copies_before: tuple[int, ...] = ()
+    """Of the layout's patterns, in earlier parts."""
 
     @property
     def rows(self) -> int:

@@ -12,11 +12,12 @@ import pyarrow as pa
 
 from fraudsieve.census import Census, Histogram
 from fraudsieve.checks.profile import Profile
-from fraudsieve.data import cells, features, times
+from fraudsieve.data import cells, features, patterns, times
 from fraudsieve.data.batch import Batch, Floats
-from fraudsieve.data.features import Feature
+from fraudsieve.data.features import Feature, Hashes
 from fraudsieve.data.labels import Labels
 from fraudsieve.data.layout import Layout
+from fraudsieve.data.patterns import Numbering
 from fraudsieve.data.rows import Rows
 from fraudsieve.data.times import Clock
 from fraudsieve.errors import InputError
@@ -56,7 +57,8 @@ class Scan:
         return read(part.pieces, list(dict.fromkeys([self.layout.label, *keys, *self.columns])))
 
     def rows(self, part: Part) -> Iterator[Rows]:
-        return filter(len, (self.span.select(Rows.read(batch, self.layout)) for batch in self.batches(part)))
+        numbered = Numbering(self.layout.patterns, part.copies_before)
+        return filter(len, (self.span.select(numbered(Rows.read(batch, self.layout))) for batch in self.batches(part)))
 
 
 def run_folds(scan: Scan, folds: Sequence[Fold[Any]], part: Part) -> list[Any] | None:
@@ -98,7 +100,13 @@ def objections(layouts: Sequence[Layout], part: Part) -> list[str]:
 
 
 def census(layout: Layout, part: Part) -> Census | None:
-    return folded((Census.of(batch, layout) for batch in Scan(layout, Span()).batches(part)), Census.merge)
+    numbered = Numbering(layout.patterns, part.copies_before)
+    return folded((Census.of(batch, layout, numbered) for batch in Scan(layout, Span()).batches(part)), Census.merge)
+
+
+def copies(layout: Layout, nominated: Hashes, part: Part) -> np.ndarray:
+    counts = (patterns.count(nominated, rows) for rows in Scan(layout, Span()).rows(part))
+    return sum(counts, np.zeros(2 * len(nominated) + 1, int))
 
 
 def histogram(rows: Rows) -> Histogram:

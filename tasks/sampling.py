@@ -96,7 +96,7 @@ def check(gathered: Gathered, settings: Settings, *, strict: bool = True) -> lis
 def scale(cluster: Cluster, prepared: Prepared, settings: Settings) -> Scale:
     """Learn the amount's mean and spread from all training rows, with dask-ml."""
     layout, train = prepared.layout, prepared.split.train
-    if layout.amount not in layout.feature_names or settings.model.transform == "none":
+    if layout.amount not in layout.hashed or settings.model.transform == "none":
         return None
     # Slow to import, and only this stage needs them.
     import dask

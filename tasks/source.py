@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from fraudsieve.checks.finding import Finding
 from fraudsieve.data import cells, times
-from fraudsieve.data.batch import Batch, by_key, key
+from fraudsieve.data.batch import BadValueError, Batch, by_key, key
 from fraudsieve.errors import InputError, listed, quoted
 from fraudsieve.settings import Settings
 from fraudsieve.tasks import csv_files, parquet_files
@@ -126,9 +126,12 @@ def _inspect(entry: Entry, settings: Settings, window: Window) -> DataFile:
     def wanted(extremes: pa.Array) -> bool:
         if not window or cells.is_text(extremes.type):
             return True
-        clock = times.candidates(extremes, None, settings.columns)[0]
-        low, high = clock.seconds(extremes)
-        return not clock.dated or bool(low < window[1] and high >= window[0])
+        try:
+            (clock,) = times.candidates(extremes, None, settings.columns)
+            low, high = clock.seconds(extremes)
+        except (BadValueError, ValueError):
+            return True  # Reading the rows will tell what these times mean, or what is wrong with them.
+        return not clock.dated or not (low >= window[1] or high < window[0])
 
     if _FOREIGN_NAME.fullmatch(entry.name):
         raise InputError(f"{entry.location}: only Parquet and CSV are read; export the data as one of them")

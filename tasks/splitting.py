@@ -18,7 +18,7 @@ from fraudsieve.settings import Columns, Settings
 from fraudsieve.splitting import Count, Span, Split, by_time, stratified
 from fraudsieve.tasks import passes, progress
 from fraudsieve.tasks.cluster import Cluster
-from fraudsieve.tasks.dataset import Dataset, layout_of, survey
+from fraudsieve.tasks.dataset import Dataset, layout_of, survey, with_patterns
 from fraudsieve.tasks.listing import Listing
 from fraudsieve.tasks.source import Source, Window
 from fraudsieve.tasks.stage import stage
@@ -166,7 +166,7 @@ def _by_time(
     data = replace(data, census=replace(data.census, histogram=histogram))
     # With no training row the run stops on its counts, and the columns are only surveyed to be listed.
     span = cuts.train if data.size(cuts.train).rows else Span()
-    layout, roles = survey(cluster, source, data.layout, settings.columns, data.parts(span), span)
+    layout, roles, _ = survey(cluster, source, data.layout, settings.columns, data.parts(span), span)
     return replace(data, layout=layout), cuts, roles
 
 
@@ -175,6 +175,7 @@ def _stratified(
 ) -> tuple[Dataset, Split, list[Role]]:
     if settings.split.gap:
         raise InputError("split.gap needs a time column; name one with --time")
-    layout, roles = survey(cluster, source, layout, settings.columns, source.parts, Span())
-    data = Dataset.count(cluster, source, layout, settings.columns)
+    layout, roles, surveyed = survey(cluster, source, layout, settings.columns, source.parts, Span())
+    layout, parts = with_patterns(cluster, source, layout, surveyed)
+    data = Dataset.count(cluster, source, layout, settings.columns, parts)
     return data, stratified(data.histogram, settings.split, test_apart), roles

@@ -30,8 +30,9 @@ def class_counts(parts: Mapping[str, Count], timed: bool) -> Iterator[Finding]:
             "too-few-rows",
             "error",
             f"Too few {lacking} among the {short[0]} rows (frauds in rows: {counts}).",
-            "Supply more labelled data, check --label and --positive, or change split.test and split.validation"
-            + (", split.gap, or pass --time none for a stratified split." if timed else "."),
+            "Supply more labelled data, and check --label and --positive."
+            + " Other split settings may help." * (len(parts) > 1)
+            + " So may --time none, for a stratified split." * timed,
         )
     elif few := [f"{parts[p].frauds} {p}" for p in ("validation", "test") if p in parts and parts[p].frauds < _FEW]:
         cause = f"Only {' and '.join(few)} frauds, so the threshold and the metrics are rough."

@@ -46,5 +46,12 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def stop_on_errors(findings: Iterable[Finding]) -> None:
-    if errors := [str(finding) for finding in findings if finding.severity == "error"]:
-        raise InputError("\n".join(errors))
+    ordered = worst_first(findings)
+    if ordered and ordered[0].severity == "error":
+        # Rows that were left out often explain the error.
+        shown = (
+            each
+            for each in ordered
+            if each.severity == "error" or each.code in ("unlabelled-rows", "rows-without-time")
+        )
+        raise InputError("\n".join(map(str, shown)))

@@ -38,8 +38,9 @@ class Profile:
             np.count_nonzero(np.isnan(v) if isinstance(v, np.ndarray) else pc.equal(v.dictionary, "").take(v.indices))
             for v in rows.values.values()
         ]
-        identities = rows.identities[rows.identities <= min(int(share * 2**64), 2**64 - 1)]
-        return cls(len(rows), np.array(missing), int(rows.identities.sum()), identities, 0)
+        identities = rows.identities(rows.content)
+        compared = identities[identities <= min(int(share * 2**64), 2**64 - 1)]
+        return cls(len(rows), np.array(missing), int(identities.sum()), compared, 0)
 
     @classmethod
     def merge(cls, parts: Sequence[Profile]) -> Profile:
@@ -62,7 +63,7 @@ class Profile:
                 "duplicates",
                 "warning" if copies > 0.05 * self.rows else "info",
                 f"{'About ' if share < 1 else ''}{copies:,} of {among} repeat another in features, time and label.",
-                "Copies stay on one side of the split. Remove them if they are a fault of the export.",
+                "Remove them if they are a fault of the export.",
             )
         worst = [at for at in np.argsort(-self.missing, kind="stable") if self.missing[at]]
         if worst:

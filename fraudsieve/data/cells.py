@@ -1,17 +1,20 @@
 """Reads a column of any stored type as numbers or as text."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fraudsieve.data.batch import BadValueError, Floats, Mask
 from fraudsieve.errors import quoted
 
-MISSING = ["", "na", "n/a", "nan", "-nan", "null", "\\n", "#n/a", "<na>", "nat"]
-MISSING_NUMBER = [*MISSING, "none", "?", "-", "."]
-"""In a text column, the last four may be real levels."""
+MISSING = ["", "na", "n/a", "nan", "-nan", "null", "\\n", "#n/a", "<na>", "nat", "(null)", "[null]", "<null>"]
+MISSING_NUMBER = [*MISSING, "none", "unknown", "missing", "?", "-", "."]
+"""In a text column, these last may be real levels."""
 TRUE, FALSE = ["true", "t", "yes", "y"], ["false", "f", "no", "n"]
 NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
+DURATION = r"^-?\d+ days( \+?\d\d:\d\d:\d\d(\.\d+)?)?$"
+"""As pandas writes them."""
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -95,6 +98,8 @@ def _parsed(cells: pa.Array, decimal: str | None) -> pa.Array:
             return pc.replace_substring(cells, ",", ".").cast(pa.float64())
     except pa.ArrowInvalid:
         pass
+    if pc.all(pc.match_substring_regex(words := tidied(cells), DURATION), min_count=1).as_py():
+        return pa.array(pd.to_timedelta(words.to_pandas()).dt.total_seconds())
     words = numerals(cells, decimal)
     for spellings, value in ((TRUE, "1"), (FALSE, "0")):
         words = pc.if_else(pc.is_in(words, pa.array(spellings)), value, words)
@@ -102,7 +107,7 @@ def _parsed(cells: pa.Array, decimal: str | None) -> pa.Array:
     if row < 0:
         return words.cast(pa.float64())
     value = cells[row].as_py()
-    fix = "fix the export, pass --exclude for it, or list it in columns.text to use it as a category"
+    fix = "fix the export, or train with --exclude for it (or, unless it is the amount, with it in columns.text)"
     if not value.lstrip("+- ").strip("0123456789., "):
         fix = "name the decimal mark with --set csv.decimal=, or --set csv.decimal=. or else fix the export"
     raise BadValueError(row, f"holds text ({quoted(value)}) where a number is expected; {fix}")

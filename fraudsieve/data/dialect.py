@@ -43,7 +43,9 @@ def sniff(head: str, file: str, settings: Csv) -> Dialect | None:
     records = readings[separator]
     width = _regularity(records)[1]
     if not width:
-        raise InputError(f"{file}: found no separator between columns; name it with --set csv.separator=X")
+        if not settings.separator:
+            raise InputError(f"{file}: found no separator; name it with --set csv.separator=X, even for one column")
+        width = 1
     line = settings.header_line or next((n for n, row in records.items() if _is_header(row, width)), 0)
     if line not in records:
         raise InputError(f"{file}: found no header of {width} names; give its line with --set csv.header_line=N")
@@ -69,7 +71,7 @@ def _regularity(records: dict[int, list[str]]) -> tuple[int, int]:
 
 def _is_header(row: list[str], width: int) -> bool:
     named = sum(bool(cell.strip()) for cell in row)
-    return len(row) >= width - 1 and named >= max(2, 0.6 * width) and not row[0].startswith("# ")
+    return len(row) >= width - 1 and named >= max(min(2, width), 0.6 * width) and not row[0].startswith("# ")
 
 
 def _decimal(rows: list[list[str]], names: list[str], separator: str, file: str) -> str | None:

@@ -33,8 +33,19 @@ class Feature:
     levels: tuple[str, ...] = ()
 
     @cached_property
-    def level_set(self) -> pa.Array:
-        return pa.array(self.levels, pa.string())
+    def _spellings(self) -> tuple[pa.Array, pa.Array]:
+        """Words and their levels. A typed copy of the data has 742 for the code 0742, and true for yes."""
+        codes = {word.lstrip("0") or "0": code for code, word in enumerate(self.levels) if word.isdecimal()}
+        if set(self.levels) <= {"", *cells.TRUE, *cells.FALSE}:
+            for words in ([*cells.TRUE, "1"], [*cells.FALSE, "0"]):
+                codes |= {other: code for code, word in enumerate(self.levels) if word in words for other in words}
+        codes |= {word: code for code, word in enumerate(self.levels)}
+        return pa.array(codes, pa.string()), pa.array(codes.values(), pa.float32())
+
+    def codes(self, words: pa.Array) -> Matrix:
+        """The level of each word, or NaN."""
+        known, codes = self._spellings
+        return np.asarray(codes.take(pc.index_in(words, known)))
 
 
 def require_features(features: Sequence[Feature], present: Collection[str], where: str) -> None:
@@ -67,8 +78,7 @@ def encode(values: Values, features: Sequence[Feature], only: Collection[int] | 
         if isinstance(column, np.ndarray):
             row[:] = column
         else:
-            codes = np.asarray(pc.index_in(column.dictionary, feature.level_set).cast(pa.float32()))
-            codes.take(np.asarray(column.indices), out=row, mode="clip")
+            feature.codes(column.dictionary).take(np.asarray(column.indices), out=row, mode="clip")
     return columns.T
 
 

@@ -29,6 +29,8 @@ class Layout:
     """The features whose values decide a row's random numbers."""
     watched: tuple[str, ...] = ()
     """Columns that are no features, but whose being empty is checked for a leak."""
+    patterns: tuple[int, ...] = ()
+    """Without times: the hashes of rows so common that their copies are split and sampled one by one."""
     seed: int = 0
 
     @property

@@ -188,11 +188,13 @@ def _kind(column: _Column) -> Literal["number", "text"]:
     ).drop_null()
     if not len(words) or column.share(r"^0\d+$") > 0.01:
         return "text"
-    # Rare text among numbers is a fault in the export: reading the column as numbers reports it.
-    if pc.mean(pc.match_substring_regex(words, f"{cells.NUMBER}|^(true|false)$")).as_py() > 0.99:
-        return "number"
+    numeric = pc.match_substring_regex(words, f"{cells.NUMBER}|^(true|false)$")
     many = pc.count_distinct(words).as_py() > min(_FEW_LEVELS, len(words) / 2)
-    return "number" if many and column.share(f"{cells.NUMBER}|{_DRESSED_NUMBER}") > 0.9 else "text"
+    # Rare text, or a word or two among many numbers, is a fault in the export: reading them as numbers reports it.
+    if pc.mean(numeric).as_py() > 0.99 or (many and pc.count_distinct(words.filter(pc.invert(numeric))).as_py() <= 3):
+        return "number"
+    dressed = many and column.share(f"{cells.NUMBER}|{_DRESSED_NUMBER}") > 0.9
+    return "number" if dressed or column.share(cells.DURATION) > 0.99 else "text"
 
 
 def _filing(column: _Column, filing: str | None) -> str | None:

@@ -22,6 +22,8 @@ class Rows:
     fraud: Mask
     time: Floats
     """Zero where the data has no time column."""
+    copy: Hashes | None = None
+    """Tells apart the copies of a common pattern; zero for other rows."""
 
     @classmethod
     def read(cls, batch: Batch, layout: Layout) -> Rows:
@@ -46,22 +48,29 @@ class Rows:
         return (self.time >= start) & (self.time < end)
 
     def where(self, mask: Mask) -> Rows:
-        return self if mask.all() else Rows(self.batch.filter(mask), self.layout, self.fraud[mask], self.time[mask])
+        if mask.all():
+            return self
+        copy = None if self.copy is None else self.copy[mask]
+        return Rows(self.batch.filter(mask), self.layout, self.fraud[mask], self.time[mask], copy)
 
     @cached_property
     def values(self) -> Values:
         return features.read_values(self.batch, self.layout.features)
 
     @cached_property
-    def hashes(self) -> Hashes:
+    def content(self) -> Hashes:
         content = features.content_hash(self.values, self.layout.hashed, len(self))
         return content + features.mixed((self.time + 0.0).view(np.uint64), "time") if self.layout.time else content
 
     @cached_property
-    def identities(self) -> Hashes:
-        """Equal for rows that are equal in every feature, the time and the label."""
+    def hashes(self) -> Hashes:
+        """What a row's random numbers are drawn from."""
+        return self.content if self.copy is None else self.content + self.copy * np.uint64(0x9E3779B97F4A7C15)
+
+    def identities(self, hashes: Hashes) -> Hashes:
+        """Equal for rows that are equal in these hashes, in the features that they leave out, and in the label."""
         rest = [name for name in self.values if name not in self.layout.hashed]
-        return features.mixed(self.hashes + features.content_hash(self.values, rest, len(self)), "row") + self.fraud
+        return features.mixed(hashes + features.content_hash(self.values, rest, len(self)), "row") + self.fraud
 
     @cached_property
     def keys(self) -> Floats:

@@ -42,6 +42,9 @@ _TIMES = [
     ),
     *(" %H:%M:%S%z", " %H:%M:%S %z", " %H:%M:%S UTC"),
 ]
+_DIGIT_FORMATS = (["%Y%m%d"], ["%Y%m%d%H"], ["%Y%m%d%H%M"], ["%Y%m%d%H%M%S"], ["%d%m%Y", "%m%d%Y"])
+_REAL_TIMES = (-2.2e9, 7.2e9)
+"""From just after 1900 to about 2200. Exports write dates such as 9999-12-31 for "none"."""
 _FIRST_EPOCH = 3e8
 """Smaller numbers of seconds are taken to count from the start of the data, not from 1970."""
 
@@ -62,17 +65,26 @@ class Clock:
         return replace(self, known_unit=self.dated or settings.time_unit != "auto" or seconds >= 3600)
 
     def seconds(self, column: pa.Array, decimal: str | None = None) -> Floats:
-        column = cells.decoded(column)
+        """NaN where there is no time."""
+        seconds = self._seconds(cells.decoded(column), decimal)
+        first, last = _REAL_TIMES if self.dated else (-np.inf, np.inf)
+        real = (seconds > first) & (seconds < last)
+        return seconds if real.all() else np.where(real, seconds, np.nan)
+
+    def _seconds(self, column: pa.Array, decimal: str | None) -> Floats:
         if cells.is_date(column.type):
             if not self.dated:
                 raise BadValueError(0, "holds dates, but plain numbers in other files; write it one way in all")
             return _since_epoch(column)
         if self.format is None:
-            values = cells.numbers(column, decimal) * self.unit
-            return np.where(np.isfinite(values), values, np.nan)
+            return cells.numbers(column, decimal) * self.unit
         if not cells.is_text(column.type) and not pa.types.is_time(column.type):
             column = column.cast(pa.int64(), safe=False)
-        return _parsed(cells.strings(column), self.format)
+        # As a number, 01022026 has lost its first digit.
+        words = (
+            pc.utf8_lpad(cells.strings(column), 8, "0") if self.format in _DIGIT_FORMATS[-1] else cells.strings(column)
+        )
+        return _parsed(words, self.format)
 
 
 def _since_epoch(column: pa.Array) -> Floats:
@@ -112,7 +124,7 @@ def candidates(column: pa.Array, decimal: str | None, settings: Columns) -> list
         not cells.is_text(column.type)
         or pc.match_substring_regex(cells.numerals(column, decimal), cells.NUMBER)[0].as_py()
     ):
-        return [_numeric_clock(cells.numbers(column, decimal), settings.time_unit)]
+        return _numeric_clocks(cells.numbers(column, decimal), settings.time_unit)
     example = cells.strings(column)[0].as_py().strip()
     if re.match(r"\d{4}(-|\d{4}T)", example):
         return [Clock(ISO)]
@@ -133,17 +145,19 @@ def _formats(example: str) -> list[str]:
     return []
 
 
-def _numeric_clock(values: Floats, unit: str) -> Clock:
+def _numeric_clocks(values: Floats, unit: str) -> list[Clock]:
     values = values[np.isfinite(values)]
     typical = float(np.median(np.abs(values))) if len(values) else 0.0
+    if unit == "auto" and 1e6 < typical < 1e14 and not (values % 1).any():
+        digits = pd.Series(values.astype(np.int64).astype(str)).str.zfill(8)
+        for forms in _DIGIT_FORMATS:
+            fitting = digits.where(digits.str.len() == len(datetime.now().strftime(forms[0])))
+            years = (pd.to_datetime(fitting, format=form, errors="coerce").dt.year for form in forms)
+            if any(each.between(1990, 2099).mean() > 0.95 for each in years):
+                return [Clock(form) for form in forms]
     if unit == "auto":
-        for form, scale in (("%Y%m%d", 1.0), ("%Y%m%d%H%M", 1e4), ("%Y%m%d%H%M%S", 1e6)):
-            if 1970e4 < typical / scale < 2100e4 and not (values % 1).any():
-                digits = pd.Series(values.astype(np.int64).astype(str))
-                if pd.to_datetime(digits, format=form, errors="coerce").notna().all():
-                    return Clock(form)
         unit = "ns" if typical > 1e17 else "us" if typical > 1e14 else "ms" if typical > 1e11 else "s"
-    return Clock(None, SECONDS[unit], typical * SECONDS[unit] > _FIRST_EPOCH)
+    return [Clock(None, SECONDS[unit], typical * SECONDS[unit] > _FIRST_EPOCH)]
 
 
 def shown(seconds: float, dated: bool) -> str:

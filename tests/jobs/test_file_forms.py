@@ -121,6 +121,9 @@ SAME = {
     "thousands": csv(FRAME.assign(Amount=FRAME["Amount"].map("{:,.2f}".format))),
     "all quoted": csv(quoting=1),
     "NA for missing": csv(na_rep="NA"),
+    "words for missing": csv(FRAME.astype({"distance": object}).fillna({"distance": "Unknown"}), na_rep="(null)"),
+    "files joined end to end": text(FRAME[:900].to_csv(index=False) + FRAME[900:].to_csv(index=False)),
+    "hours as digits": parquet(timed("%Y%m%d%H").astype({"Time": int})),
     "unnamed index": csv(index=True),
     "row names of R": csv(index=True, index_label=False),
     "index saved twice": csv(FRAME.reset_index(names="Unnamed: 0"), index=True),
@@ -184,6 +187,11 @@ REFUSED = {
     "text among numbers": (late("Amount", "12,50 EUR"), r'data.csv: column "Amount" holds text \("12,50 EUR"\)'),
     "text among integers": (late("tries", "many"), r'data.csv: column "tries" holds text \("many"\)'),
     "units": (csv(FRAME.assign(speed=FRAME["speed"].map("{:.3f} kmh".format))), 'data.csv: column "speed" holds text'),
+    "a word among numbers": (csv(na_rep="tbd"), r'column "distance" holds text \("tbd"\)'),
+    "stray quotes": (text(TEXT.replace(",web,", ',"web,', 2)), 'data.csv: in column "channel" a stray quote'),
+    "zero among dates": (late("Time", "0", timed("%Y%m%d")), 'column "Time" holds "0"'),
+    "digits, day or month": (parquet(timed("%m%d%Y").astype({"Time": int})[:280]), "columns.time_format"),
+    "only frauds labelled": (csv(labelled(None, "Y")), "have no label"),
     "third label": (late("Class", 2), 'data.csv: column "Class" holds a third value, "2"'),
     "minus one beside zero": (late("Class", -1), 'third value, "-1"'),
     "two unknown labels": (csv(labelled("good", "bad")), "--positive"),
@@ -230,7 +238,9 @@ def test_an_option_settles_the_form(tmp_path, clean, save, settings):
 
 
 def test_rows_without_a_label_or_a_time_are_counted_and_left_out(tmp_path, clean):
-    extra = pd.concat([FRAME[:40].assign(Class=None), FRAME[:7].assign(Time=pd.NaT)])
+    extra = pd.concat(
+        [FRAME[:40].assign(Class=None), FRAME[:6].assign(Time=pd.NaT), FRAME[:1].assign(Time="9999-12-31 00:00:00")]
+    )
     csv(pd.concat([FRAME, extra]))(tmp_path)
     metrics = train(tmp_path / "data.csv", tmp_path / "runs")
     same_figures(metrics, clean)

@@ -49,6 +49,20 @@ def test_ids_come_back_unchanged_and_odd_rows_still_score(store, tmp_path, form)
     assert np.isfinite(scored[["score", "probability"]]).all(axis=None)
 
 
+def test_a_model_trained_on_csv_scores_a_typed_copy_alike(tmp_path):
+    frame = transactions()
+    typed = frame.assign(tries=frame["tries"] * 7, speed=pd.to_timedelta((frame["speed"] * 1000).round(), "s"))
+    written = typed.assign(
+        tries=typed["tries"].map("{:04}".format), abroad=typed["abroad"].map({True: "yes", False: "no"})
+    )
+    written.to_csv(tmp_path / "data.csv", index=False)
+    model = fraudsieve.load_model(train(tmp_path / "data.csv", tmp_path / "runs")["run"]["path"])
+    expected = score(tmp_path / "runs", tmp_path, "data.csv")[1]
+    pd.testing.assert_frame_equal(model.score(typed.astype({"distance": "Sparse[float]"})), expected)
+    with pytest.raises(InputError, match="takes a pandas DataFrame"):
+        model.score(typed.iloc[0])
+
+
 def test_a_missing_column_is_an_error(store, tmp_path):
     write(NEW.drop(columns="speed"), tmp_path / "data")
     with pytest.raises(InputError, match=r'lacks the feature column.*"speed"'):

@@ -170,13 +170,23 @@ def test_a_fit_that_is_cut_short_says_so(tmp_path):
     assert metrics["model"]["converged"] is False
 
 
-def test_mostly_duplicate_rows_are_all_represented(tmp_path):
+def test_rows_of_many_repeated_kinds_are_all_represented(tmp_path):
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.integers(0, 7, (200_000, 3)), columns=list("abc"))
+    frame = pd.DataFrame(rng.integers(0, 10, (200_000, 3)), columns=list("abc"))
     frame["Class"] = (rng.random(len(frame)) < 0.002 * frame["a"] ** 2).astype(int)
     metrics = train(write(frame, tmp_path / "data"), tmp_path / "runs", undersample__legitimate_rows=1000)
-    assert metrics["stages"][2]["legitimate"] > 250
+    assert metrics["stages"][2]["legitimate"] > 750
     assert metrics["test"]["roc_auc"] > 0.7
+
+
+def test_a_few_common_patterns_are_split_evenly_whatever_the_partitioning(tmp_path):
+    frame = transactions(140_000, fraud_rate=0.01)[["abroad", "channel", "Class"]]
+    one = train(write(frame, tmp_path / "one"), tmp_path / "a", **SAMPLED)
+    many = train(write(frame.sample(frac=1, random_state=0), tmp_path / "many", 7), tmp_path / "b", **SAMPLED)
+    same_figures(one, many)
+    best = frame.groupby(["abroad", "channel"], dropna=False)["Class"].transform("mean")
+    assert one["test"]["roc_auc"] == pytest.approx(oracle.roc_auc_score(frame["Class"], best), abs=0.04)
+    assert one["test"]["rows"] == pytest.approx(28_000, abs=50)
 
 
 @pytest.mark.parametrize(("policy", "target"), [("recall", 0.6), ("false_positive_rate", 0.01), ("alerts_per_day", 20)])
