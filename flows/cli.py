@@ -158,9 +158,14 @@ def settings() -> None:
     click.echo(presets()["default"], nl=False)
 
 
+def _stop(number: int, _frame: object) -> None:
+    os.write(2, b"Stopping on SIGTERM.\n")
+    sys.exit(128 + number)
+
+
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _stop)
     try:
         cli()
     except (InputError, StorageError) as error:

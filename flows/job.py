@@ -23,9 +23,9 @@ def job(function: Callable[P, R]) -> Callable[P, R]:
     """Makes the function a Prefect flow, unless the command line has found that nothing would track it."""
     if tracking.is_switched_off():
         return function
-    from fraudsieve.flows.tracked import Job
+    from fraudsieve.flows.tracked import as_flow
 
-    return Job(function, name=f"fraudsieve-{function.__name__}", validate_parameters=False, persist_result=False)
+    return as_flow(function)
 
 
 def configure(file: str | None, overrides: Overrides, arguments: Mapping[str, Any], base: Overrides = None) -> Settings:

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
+import logging
 import os
-import socket
-import subprocess
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext, suppress
 from datetime import timedelta
 from typing import Any
 
 import prefect
-import tenacity
 from prefect import settings as prefect_settings
 from prefect.client.orchestration import get_client
+from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
+from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
+from prefect.exceptions import ObjectNotFound
 from prefect.schedules import Cron, Interval
+from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 
-from fraudsieve.errors import InputError, StorageError, quoted
+from fraudsieve.errors import InputError, quoted
 from fraudsieve.flows.job import Overrides, configure, required
 from fraudsieve.flows.score import score
+from fraudsieve.flows.server import own_server
 from fraudsieve.flows.tracked import require_server
 from fraudsieve.flows.train import train
 from fraudsieve.settings import Schedule, Settings
@@ -39,9 +41,30 @@ def serve(config: str | None = None, settings: Overrides = None) -> None:
         raise InputError(
             "nothing is scheduled; pass --cron or --interval for training, or --score-cron or --score-interval"
         )
-    with _server(resolved.schedule.port):
+    configured = prefect_settings.PREFECT_API_URL.value()
+    with nullcontext() if configured else own_server(resolved.schedule.port):
+        require_server()
+        if not configured:
+            for deployment in deployments:
+                _release(f"{deployment.flow_name}/{deployment.name}")
         progress.tell(f"Serving {len(deployments)} schedule(s) through {prefect_settings.PREFECT_API_URL.value()}")
+        # Each run tells its own result. Prefect would add a copy of every line and the tracebacks of bad input.
+        os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+        logging.getLogger("prefect").setLevel(logging.WARNING)
+        logging.getLogger("prefect.flow_runs").setLevel(logging.WARNING)
         prefect.serve(*deployments, print_starting_message=False, query_seconds=3)
+
+
+def _release(name: str) -> None:
+    """Ends the runs that were killed together with an earlier server, which would hold the schedule's turn for ever."""
+    with get_client(sync_client=True) as client, suppress(ObjectNotFound):
+        deployment = client.read_deployment_by_name(name)
+        unfinished = {"deployment_id": {"any_": [deployment.id]}, "state": {"type": {"any_": ["PENDING", "RUNNING"]}}}
+        for run in client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(unfinished)):
+            progress.tell(f"The run of {name} that was due at {run.expected_start_time} did not finish.")
+            client.set_flow_run_state(run.id, Crashed(message="Its server was stopped."), force=True)
+        if limit := deployment.global_concurrency_limit:
+            client.update_global_concurrency_limit(limit.name, GlobalConcurrencyLimitUpdate(active_slots=0))
 
 
 def _deployments(settings: Settings) -> Iterator[Any]:
@@ -96,43 +119,3 @@ def _schedule(when: Schedule) -> Any:
             "such as '0 2 * * *', and a time zone such as Europe/Brussels"
         ) from None
     return None
-
-
-@contextmanager
-def _server(port: int) -> Iterator[None]:
-    if prefect_settings.PREFECT_API_URL.value():
-        require_server()
-        yield
-        return
-    try:
-        socket.create_server(("127.0.0.1", port)).close()
-    except OSError:
-        raise InputError(
-            f"port {port} is taken; set PREFECT_API_URL to use a server there, or pick another with --port"
-        ) from None
-    origin = f"http://127.0.0.1:{port}"
-    # By default the server would answer any web page that the user has open.
-    environment = {"PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": origin, **os.environ}
-    command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
-    # In a session of its own, so that Ctrl-C stops the runner first, while the server can still hear from it.
-    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, start_new_session=True) as server:
-        try:
-            with prefect_settings.temporary_settings({prefect_settings.PREFECT_API_URL: f"{origin}/api"}):
-                _await_server(server)
-                yield
-        finally:
-            server.terminate()
-
-
-@tenacity.retry(
-    retry=tenacity.retry_if_exception_type(StorageError),
-    stop=tenacity.stop_after_delay(180),
-    wait=tenacity.wait_fixed(0.5),
-    reraise=True,
-)
-def _await_server(server: subprocess.Popen[bytes]) -> None:
-    if server.poll() is not None:
-        raise InputError("the Prefect server did not start; `prefect server start` shows why")
-    with get_client(sync_client=True) as client:
-        if client.api_healthcheck():
-            raise StorageError("the Prefect server did not answer within three minutes")

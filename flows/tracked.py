@@ -1,5 +1,8 @@
 """The Prefect flow that every job is."""
 
+import functools
+import traceback
+from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
 from prefect import Flow
@@ -7,7 +10,8 @@ from prefect import settings as prefect_settings
 from prefect.client.orchestration import get_client
 
 from fraudsieve import config
-from fraudsieve.errors import InputError
+from fraudsieve.errors import InputError, StorageError
+from fraudsieve.flows import terminal
 from fraudsieve.tasks import progress, tracking
 
 P = ParamSpec("P")
@@ -33,6 +37,24 @@ class Job(Flow[P, R]):
             if not tracking.flow_run():
                 require_server()
             return super().__call__(*args, **kwargs)
+
+
+def as_flow(function: Callable[P, R]) -> Job[P, R]:
+    @functools.wraps(function)
+    def body(*args: P.args, **kwargs: P.kwargs) -> R:
+        if not getattr(tracking.flow_run(), "deployment_id", None):
+            return function(*args, **kwargs)
+        # No caller is there to show what a deployed run found, or why it failed.
+        try:
+            metrics: Any = function(*args, **kwargs)
+        except Exception as error:
+            known = isinstance(error, InputError | StorageError)
+            progress.tell(f"error in {function.__name__}: {error if known else traceback.format_exc()}")
+            raise
+        terminal.show(metrics, as_json=False)
+        return metrics  # type: ignore[no-any-return]
+
+    return Job(body, name=f"fraudsieve-{function.__name__}", validate_parameters=False, persist_result=False)
 
 
 def require_server() -> None:

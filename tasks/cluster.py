@@ -153,6 +153,10 @@ def _why_unseen(location: Location) -> str | None:
 def connect(settings: ClusterSettings) -> Iterator[Cluster]:
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_CONFIG))
+        # Dask's notes on starting and stopping would reach whatever log handlers the caller has.
+        log = logging.getLogger("distributed")
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)
         # The workers are the parallelism; BLAS threads would only compete with them.
         stack.enter_context(threadpool_limits(1))
         if settings.scheduler:

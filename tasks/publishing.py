@@ -61,6 +61,7 @@ def reuse(store: Store, metrics: Record) -> Record:
     promotion = metrics["promotion"]
     if promotion["promoted"]:
         store.promote(metrics["run"]["id"], promotion["turn"], promotion["reason"])
+    progress.tell(f"The current model is {store.current()[1] or 'none'}. What follows was found when the run was made.")
     store.write_index()
     leave_artifact(metrics)
     return metrics

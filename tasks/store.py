@@ -45,7 +45,9 @@ class Store:
     def existing(cls, path: str) -> Store:
         location = Location.of(path)
         if not location.children() and not location.details():
-            raise InputError(f"{location} does not exist; name the folder that `train` was given as --out")
+            raise InputError(
+                f"{location} does not exist; check the path (and the bucket) of the store that `train` wrote to"
+            )
         return cls(location)
 
     def add(self, name: str, files: Mapping[str, bytes], metrics: Mapping[str, Any]) -> None:

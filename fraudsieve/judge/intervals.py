@@ -18,7 +18,7 @@ def of_share(hits: float, trials: float) -> Interval | None:
         return None
     centre = (hits + Z**2 / 2) / (trials + Z**2)
     half = Z * math.sqrt(max(hits * (trials - hits), 0) / trials + Z**2 / 4) / (trials + Z**2)
-    return max(0.0, centre - half), min(1.0, centre + half)
+    return max(0.0, round(centre - half, 12)), min(1.0, round(centre + half, 12))
 
 
 def around(value: float, variance: float, lowest: float = -math.inf, highest: float = math.inf) -> Interval:

@@ -149,3 +149,28 @@ def test_serve_trains_each_window_scores_each_row_once_and_stops_cleanly(tmp_pat
     assert [run["data"]["window"][1] for run in runs()[:2]] == [f"{time:%Y-%m-%d %H:%M:%S}" for time in due]
     assert datetime.fromisoformat(tracked[0]["end_time"]) <= datetime.fromisoformat(tracked[1]["start_time"])
     assert len(pd.read_parquet(tmp_path / "scores")) == len(frame)
+    assert f"Report: {runs()[0]['run']['path']}" in (tmp_path / "serve.log").read_text()
+
+
+def test_serve_recovers_from_a_kill_tells_bad_input_plainly_and_ends_with_its_server(tmp_path):
+    data, port, log = write(transactions(), tmp_path / "data"), free_port(), tmp_path / "serve.log"
+    command = [BIN / "fraudsieve", "serve", "--set=paths.data=data", "--interval", "8s", "--port", port, *quick_flags()]
+    env = {"PREFECT_HOME": str(tmp_path / "home")}
+
+    def children(process, server):
+        return [each for each in psutil.Process(process.pid).children() if ("server" in each.cmdline()) == server]
+
+    with running(command, log, env, tmp_path) as serving:
+        until(lambda: "load " in log.read_text())
+        for process in [*children(serving, server=False), serving]:
+            process.kill()
+    until(lambda: not listening(port))
+    (data / "bad.parquet").write_text("PAR1 cut short")
+    with running(command, log, env, tmp_path) as serving:
+        until(lambda: "error in train" in log.read_text())
+        (data / "bad.parquet").unlink()
+        until(lambda: "Report: " in log.read_text())
+        assert "did not finish" in log.read_text()
+        assert "Traceback" not in log.read_text()
+        children(serving, server=True)[0].kill()
+        assert serving.wait(30) == 1
