@@ -79,10 +79,11 @@ class Draw:
         importance = np.ones(len(rows))
         if self.first is not None:
             loss = suspicion(self.first, encode(rows.values, self.first_features, self.first.columns))
-            importance = np.where(rows.fraud, 1.0, _importance(loss, self.mean_suspicion))
+            importance = _importance(loss, self.mean_suspicion)
+            importance[rows.fraud] = 1.0
         priority = uniform(rows.hashes, self.purpose, rows.layout.seed) / importance
-        at = np.flatnonzero(priority < np.where(rows.fraud, self.frauds.bar, self.legitimate.bar))
-        at = at[span.holds(rows.keys[at], rows.fraud[at])]
+        at = np.flatnonzero((priority < self.legitimate.bar) | rows.fraud)
+        at = at[(~rows.fraud[at] | (priority[at] < self.frauds.bar)) & span.holds(rows.keys[at], rows.fraud[at])]
         kept = np.empty(len(at), _ROW)
         kept["identity"], kept["fraud"], kept["key"] = rows.identities(rows.hashes)[at], rows.fraud[at], rows.keys[at]
         kept["fold"] = uniform(rows.hashes[at], "fold", rows.layout.seed)

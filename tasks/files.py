@@ -11,11 +11,11 @@ from fraudsieve.tasks.listing import Entry
 
 Columns = tuple[tuple[str, bool], ...]
 """The name of each column of a Parquet file, and whether it holds text."""
-_CELLS_IN_BATCH = 2_000_000
+_CELLS_IN_BATCH = 4_000_000
 
 
 def batch_rows(columns: int) -> int:
-    return min(max(_CELLS_IN_BATCH // max(columns, 1), 8_192), 262_144)
+    return min(max(_CELLS_IN_BATCH // max(columns, 1), 8_192), 131_072)
 
 
 def share_of(rows: int) -> int:

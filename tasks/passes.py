@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -33,7 +33,6 @@ from fraudsieve.tasks.files import Part, batch_rows
 from fraudsieve.tasks.source import read
 
 R = TypeVar("R")
-_SURVEYED_BATCHES = 2
 
 
 @dataclass(frozen=True)
@@ -116,15 +115,16 @@ def histogram(rows: Rows) -> Histogram:
 def survey(scan: Scan, most: int, part: Part) -> list[tuple[Batch, Floats]]:
     """About `most` rows from across the part, with their times."""
     # Parquet says what its columns hold. In CSV only the values do, and a column may be empty for a long stretch.
-    limit = None if part.pieces[0].dialect else _SURVEYED_BATCHES
-    expected = part.rows if limit is None else min(part.rows, limit * batch_rows(len(scan.columns)))
-    generator, found = np.random.default_rng(0), []
-    for rows in islice(scan.rows(part), limit):
-        few = rows.where(generator.random(len(rows)) < most / expected)
+    limit = math.inf if part.pieces[0].dialect else batch_rows(len(scan.columns)) * 0.9
+    generator, found, seen = np.random.default_rng(0), [], 0
+    for rows in scan.rows(part):
+        few = rows.where(generator.random(len(rows)) < most / min(part.rows, limit))
         table = pa.table(
             [cells.decoded(column.combine_chunks()) for column in few.batch.table.columns], few.batch.table.column_names
         )
         found.append((replace(few.batch, table=table), few.time))
+        if (seen := seen + len(rows)) >= limit:
+            break
     return found
 
 

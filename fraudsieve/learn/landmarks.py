@@ -44,7 +44,7 @@ class Landmarks:
         self._kernel = Rbf(centres, gamma)
         self._whitening = _KERNEL_SIZE * _whitening(self._kernel)
         self._design = self._lay_out(signals, z)
-        self._smooth_design = np.ascontiguousarray(self._design[:, : self._design.shape[1] - len(features.rules)])
+        self._smooth_design = self._design[:, : self._design.shape[1] - len(features.rules)]
         self._solutions: dict[int, dict[tuple[float, float, bool], Solution]] = defaultdict(dict)
 
     def _lay_out(self, signals: Floats, z: Floats) -> Floats:

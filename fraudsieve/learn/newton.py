@@ -11,6 +11,7 @@ from fraudsieve.learn.sample import Floats, Mask
 
 _TOLERANCE = 3e-3
 _LINE_STEPS = 3
+_BLOCK = 4096
 # Of the diagonal. It outweighs the float32 rounding of the Hessian, and changes the path but not the solution.
 _JITTER = 1e-6
 
@@ -57,6 +58,10 @@ def solve(design: Floats, y: Mask, cost: Floats, start: Floats, max_iterations: 
 
 
 def _gram(design: Floats, cost: Floats, rows: Mask) -> Floats:
-    scaled = design[rows]
-    scaled *= np.sqrt(2 * cost[rows, None]).astype(np.float32)
-    return (scaled.T @ scaled).astype(np.float64)
+    """In blocks, so that no second copy of the design is held."""
+    gram, at = np.zeros((design.shape[1], design.shape[1])), np.flatnonzero(rows)
+    for block in np.split(at, range(_BLOCK, len(at), _BLOCK)):
+        scaled = design[block]
+        scaled *= np.sqrt(2 * cost[block, None]).astype(np.float32)
+        gram += scaled.T @ scaled
+    return gram

@@ -9,7 +9,7 @@ from fraudsieve.learn.sample import Floats
 from fraudsieve.learn.signals import Bins, Flag, Ratio, Signal, Table, Value, read_signals
 from fraudsieve.learn.terms import Rbf, Rules, Shaping, additive
 
-# Features in one block of rows: enough to hide the cost of a numpy call, few enough to stay in the processor's cache.
+# Features in one block of rows: enough that threads seldom meet at the GIL, few enough to stay in the processor's cache.
 _BLOCK_FEATURES = 2**20
 # BLAS rounds a ragged edge differently, so blocks are padded to whole tiles.
 _TILE = 64
@@ -48,7 +48,7 @@ class Svc:
         """The decision value of each row; higher is more suspect."""
         if x.shape[1:] != self.typical.shape:
             raise ValueError(f"expected rows of {len(self.typical)} columns, got an array of shape {x.shape}")
-        step = _TILE * min(max(_BLOCK_FEATURES // (_TILE * (len(self.weights) + 1)), 1), 64)
+        step = _TILE * min(max(_BLOCK_FEATURES // (_TILE * (len(self.weights) + 1)), 1), 256)
         scores = np.empty(len(x), np.float32)
         for start in range(0, len(x), step):
             rows = x[start : start + step]
