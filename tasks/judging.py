@@ -110,6 +110,8 @@ def contest(
         return Contest(refusal, turn)
     if current is None:
         return Contest(Verdict(True, "It is the first sound run in this store."), turn)
+    if not (store.location / current).children():
+        return Contest(Verdict(True, f"It is sound, and the run that was current ({current}) has been removed."), turn)
     data, span = prepared.test
     try:
         rival = store.model(current)

@@ -1,4 +1,5 @@
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -95,6 +96,12 @@ def test_a_run_that_loses_the_race_is_judged_against_the_winner(tmp_path, monkey
     monkeypatch.setattr(Store, "add", lambda store, *run: (add(store, *run), store.override(good)))
     train(data, runs, columns__exclude=["speed", "distance"])
     assert opened(runs).current() == (1, good)
+
+
+def test_a_store_whose_current_run_was_removed_takes_the_next(tmp_path):
+    data = write(FRAME, tmp_path / "data")
+    shutil.rmtree(train(data, tmp_path / "runs")["run"]["path"])
+    assert train(data, tmp_path / "runs")["run"]["id"] == opened(tmp_path / "runs").current()[1]
 
 
 def test_users_files_in_a_store_are_left_alone(tmp_path):
