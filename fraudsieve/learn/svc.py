@@ -9,7 +9,7 @@ from fraudsieve.learn.sample import Floats
 from fraudsieve.learn.signals import Bins, Flag, Ratio, Signal, Table, Value, read_signals
 from fraudsieve.learn.terms import Rbf, Rules, Shaping, additive
 
-# Features in one block of rows: enough that threads seldom meet at the GIL, few enough to stay in the processor's cache.
+# Features in one block of rows: enough that threads seldom meet at the GIL, few enough to stay in the cache.
 _BLOCK_FEATURES = 2**20
 # BLAS rounds a ragged edge differently, so blocks are padded to whole tiles.
 _TILE = 64

@@ -56,7 +56,8 @@ def tune(
     if not tuning.enabled or not moves:
         return Tuning(best, (), ())
     # In time order any number of folds holds out the same frauds, and with many frauds each fold is thinned anyway.
-    count = (2 if sample.timed or sample.y.sum() > _FOLD_ROWS["landmarks"] else 3) if tuning.folds == "auto" else tuning.folds
+    usual = 2 if sample.timed or sample.y.sum() > _FOLD_ROWS["landmarks"] else 3
+    count = usual if tuning.folds == "auto" else tuning.folds
     folds = make_folds(sample, count)
     if not folds:
         return Tuning(best, (), (f"Too few frauds or legitimate rows for {count} folds, so nothing was tuned.",))

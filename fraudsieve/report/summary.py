@@ -42,7 +42,8 @@ def _tested(metrics: Data) -> Iterator[str]:
         yield "The fit did not converge, so a better model may be possible: raise model.max_iterations."
     yield from _warnings(metrics)
     if promotion := metrics.get("promotion"):
-        yield f"This run {'qualified for promotion' if promotion['promoted'] else 'was not promoted'}. {promotion['reason']}"
+        verdict = "qualified for promotion" if promotion["promoted"] else "was not promoted"
+        yield f"This run {verdict}. {promotion['reason']}"
 
 
 def _alerts(test: Data) -> str:
