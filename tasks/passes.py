@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 
 from fraudsieve.census import Census, Histogram
-from fraudsieve.checks.profile import Profile
 from fraudsieve.data import cells, features, patterns, times
 from fraudsieve.data.batch import Batch, Floats
 from fraudsieve.data.features import Feature, Hashes
@@ -134,10 +133,6 @@ def amounts(scan: Scan, part: Part) -> Floats:
     return (
         np.concatenate([np.empty(0), *(each for each in found if each is not None)]).astype("f").astype(float)[:, None]
     )
-
-
-def profile(share: float, rows: Rows) -> Profile:
-    return Profile.of(rows, share)
 
 
 def tally(svc: Svc, wanted: Sequence[Feature], fraud_cost: float, rows: Rows) -> Tally:

@@ -61,7 +61,7 @@ def undersample(cluster: Cluster, prepared: Prepared, settings: Settings) -> Gat
     among = slices.count(data.histogram) if slices else prepared.train
     quotas = first_quotas(among, settings.undersample)
     require_room(quotas, len(layout.features))
-    profile = Fold(partial(passes.profile, compared_share((among if slices else data.size()).rows)), Profile.merge)
+    profile = Fold(partial(Profile.of, share=compared_share((among if slices else data.size()).rows)), Profile.merge)
     draw, drawn, (profiled,) = _draw(cluster, prepared, Draw.uniform(*quotas, among), slices or Span(), [profile])
     return Gathered(prepared, draw, drawn, among, profiled)
 

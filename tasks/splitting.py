@@ -55,7 +55,7 @@ class Prepared:
     def test(self) -> tuple[Dataset, Span]:
         if self.separate_test is None:
             return self.data, self.split.test
-        layout = replace(self.separate_test.layout, features=self.layout.features, hashed=self.layout.hashed)
+        layout = replace(self.separate_test.layout, hashed=self.layout.hashed)
         return replace(self.separate_test, layout=layout), Span()
 
     @property

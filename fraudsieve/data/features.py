@@ -84,7 +84,7 @@ def encode(values: Values, features: Sequence[Feature], only: Collection[int] | 
 
 def with_levels(feature: Feature, column: pa.Array) -> Feature:
     """The feature with the commonest values of a sample as its levels."""
-    counts = pc.value_counts(cells.decoded(column)).flatten()
+    counts = pc.value_counts(column).flatten()
     ranked = pa.table(counts, ["word", "rows"]).filter(pc.field("rows") >= _FEWEST_ROWS_IN_LEVEL)
     words = ranked.sort_by([("rows", "descending"), ("word", "ascending")])["word"][: limits.LEVELS]
     return replace(feature, levels=tuple(words.to_pylist()))

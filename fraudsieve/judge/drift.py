@@ -55,9 +55,9 @@ class Reference:
     rows: int
 
     @classmethod
-    def of(cls, uniform: Sample, svc: Svc, tally: Tally, threshold: float) -> Reference:
-        """Features and scores from a uniform sample of the training rows; the alert rate from the validation rows."""
-        rows = uniform.take(np.arange(min(len(uniform.y), _REFERENCE_ROWS)))
+    def of(cls, population: Sample, svc: Svc, tally: Tally, threshold: float) -> Reference:
+        """Features and scores from a weighted sample of the training rows; the alert rate from the validation rows."""
+        rows = population.take(np.arange(min(len(population.y), _REFERENCE_ROWS)))
         spreads = tuple(Spread.of(column, rows.weight, n) for column, n in zip(rows.x.T, rows.levels, strict=True))
         scores = Spread.of(rounded(svc.score(rows.x)), rows.weight)
         effective = int(rows.weight.sum() ** 2 / (rows.weight @ rows.weight))

@@ -69,8 +69,9 @@ class Tally:
 
     def threshold(self, n: int) -> float:
         """A threshold that alerts on the n highest scores, midway to the next."""
-        padded = np.r_[self.scores[0] + 2.0**-_BITS, self.scores, self.scores[-1] - 2.0**-_BITS]
-        return float(padded[n] + padded[n + 1]) / 2
+        above = self.scores[n - 1] if n else self.scores[0] + 2.0**-_BITS
+        below = self.scores[n] if n < len(self.scores) else self.scores[-1] - 2.0**-_BITS
+        return float(above + below) / 2
 
     def groups(self, most: int) -> np.ndarray:
         """Where runs of scores start, if the ranking is kept exact for up to `most` fraud scores."""
