@@ -31,7 +31,7 @@ def boundary(
 ) -> dict[str, Any] | None:
     """Scores on a grid, with and without class weights. With more than two features, small models refitted on two."""
     names = [feature.name for feature in features]
-    varied = (at for at in map(names.index, ranking) if features[at].kind == "number" and _varies(sample.x[:, at]))
+    varied = (at for at in map(names.index, ranking) if features[at].kind != "text" and _varies(sample.x[:, at]))
     pair = [at for at, _ in zip(varied, range(2), strict=False)]
     if len(pair) < 2:
         return None

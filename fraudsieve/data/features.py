@@ -29,16 +29,14 @@ _FEWEST_ROWS_IN_LEVEL = 3
 @dataclass(frozen=True)
 class Feature:
     name: str
-    kind: Literal["number", "text"]
+    kind: Literal["number", "text", "flag"]
+    """A flag is text that says yes or no. It is learned as a boolean, but like other text it accepts any word."""
     levels: tuple[str, ...] = ()
 
     @cached_property
     def _spellings(self) -> tuple[pa.Array, pa.Array]:
-        """Words and their levels. A typed copy of the data has 742 for the code 0742, and true for yes."""
+        """Words and their levels. A typed copy of the data has 742 for the code 0742."""
         codes = {word.lstrip("0") or "0": code for code, word in enumerate(self.levels) if word.isdecimal()}
-        if set(self.levels) <= {"", *cells.TRUE, *cells.FALSE}:
-            for words in ([*cells.TRUE, "1"], [*cells.FALSE, "0"]):
-                codes |= {other: code for code, word in enumerate(self.levels) if word in words for other in words}
         codes |= {word: code for code, word in enumerate(self.levels)}
         return pa.array(codes, pa.string()), pa.array(codes.values(), pa.float32())
 
@@ -55,7 +53,14 @@ def require_features(features: Sequence[Feature], present: Collection[str], wher
 
 
 def read_values(batch: Batch, features: Sequence[Feature]) -> Values:
-    return {f.name: batch.read(f.name, cells.text if f.kind == "text" else _float32) for f in features}
+    readers = {"number": _float32, "text": cells.text, "flag": _flags}
+    return {feature.name: batch.read(feature.name, readers[feature.kind]) for feature in features}
+
+
+def _flags(column: pa.Array, _decimal: str | None) -> Matrix:
+    words = cells.text(column)
+    yes, no = (pc.is_in(words.dictionary, pa.array(side)) for side in ([*cells.TRUE, "1"], [*cells.FALSE, "0"]))
+    return np.select([np.asarray(yes), np.asarray(no)], [1, 0], np.nan).astype(np.float32)[np.asarray(words.indices)]
 
 
 def _float32(column: pa.Array, decimal: str | None) -> Matrix:

@@ -69,6 +69,12 @@ class _Column:
     def stored_as_text(self) -> bool:
         return any(cells.is_text(array.type) for array in self.arrays)
 
+    @cached_property
+    def says_yes_or_no(self) -> bool:
+        """In one pair of words: "f" and "n" together are two categories, not two ways to say no."""
+        words = set(pc.unique(self.words).to_pylist()) - {"true", "false"} if self.stored_as_text else set()
+        return bool(words) and any(words <= set(pair) for pair in zip(cells.TRUE, cells.FALSE, strict=True))
+
     def share(self, pattern: str) -> float:
         return pc.mean(pc.match_substring_regex(self.words[:: 1 + len(self.words) // 2000], pattern)).as_py() or 0.0
 
@@ -122,7 +128,7 @@ def assign(
             role = _role(column, filing.get(key(name)), kept, as_text)
         roles.append(role)
         if role.use == "number" or role.use == "text":
-            features.append(Feature(name, role.use))
+            features.append(Feature(name, "flag" if role.use == "number" and column.says_yes_or_no else role.use))
             distinct, filled = column.distinct(role.use)
             if distinct > 1 or 0 < filled < sum(map(len, survey.batches)):
                 hashed.append(name)
@@ -161,7 +167,7 @@ def _role(column: _Column, filing: str | None, kept: Collection[str], as_text: C
     reason = unusable or _filing(column, filing) or _identifies(column, kind)
     if reason and (key(name) not in kept or reason.startswith("nested")):
         return Role(name, "left out", reason)
-    if kind == "number" and _ID_NAME.search(name) and _whole(column.numbers):
+    if kind == "number" and _ID_NAME.search(name) and _whole(column.numbers) and (column.numbers > 1).any():
         return Role(name, "text", "whole numbers named like a code")
     return Role(name, kind, "kept in the settings" if reason else {"number": "numbers", "text": "categories"}[kind])
 
@@ -182,6 +188,8 @@ def _unusable(column: _Column) -> str | None:
 def _kind(column: _Column) -> Literal["number", "text"]:
     if not column.stored_as_text:
         return "text" if any(pa.types.is_fixed_size_binary(array.type) for array in column.arrays) else "number"
+    if column.says_yes_or_no:
+        return "number"
     written = zip(column.arrays, column.survey.batches, strict=True)
     words = pa.concat_arrays(
         [cells.numerals(array, batch.decimal if cells.is_text(array.type) else None) for array, batch in written]

@@ -109,6 +109,8 @@ SAME = {
     "month names": csv(timed("%d %b %Y %H:%M")),
     "dotted dates": csv(timed("%d.%m.%Y %H:%M:%S"), sep=";", decimal=","),
     "yes and no": csv(labelled("No", "YES ")),
+    "a feature of yes and no": csv(FRAME.assign(abroad=FRAME["abroad"].map({True: "Yes", False: "No"}))),
+    "a feature of t and f": parquet(FRAME.assign(abroad=FRAME["abroad"].map({True: "t", False: "f"}))),
     "minus one": parquet(labelled(-1, 1)),
     "float labels": csv(labelled(0.0, 1.0)),
     "quoted labels": csv(labelled("'0'", "'1'")),

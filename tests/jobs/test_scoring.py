@@ -59,6 +59,8 @@ def test_a_model_trained_on_csv_scores_a_typed_copy_alike(tmp_path):
     model = fraudsieve.load_model(train(tmp_path / "data.csv", tmp_path / "runs")["run"]["path"])
     expected = score(tmp_path / "runs", tmp_path, "data.csv")[1]
     pd.testing.assert_frame_equal(model.score(typed.astype({"distance": "Sparse[float]"})), expected)
+    unseen, empty = (model.score(typed.assign(abroad=value)) for value in ("perhaps", None))
+    pd.testing.assert_frame_equal(unseen, empty)
     with pytest.raises(InputError, match="takes a pandas DataFrame"):
         model.score(typed.iloc[0])
 
