@@ -65,9 +65,10 @@ model:                      # tuning may move whatever is auto; docs/method.md h
   class_weight: auto        # or balanced, none, or weights such as {1: 10}
   transform: auto           # or log, standard, none
   smoothing: auto           # the share of a second, strongly regularised fit, which ranks the tail
-  centres: 160
+  centres: 96
   kernel_signals: 32        # the most relevant signals, which the kernel reads
-  rules: 128                # learned threshold rules beside the kernel
+  trees: 400                # at most, in the encoding beside the kernel; 0 leaves it out
+  tree_depth: 6
   pairs: 4                  # learned ratios and crosses of two columns
   max_iterations: 100
   exact_rows: 10000         # the exact solver subsamples above this

@@ -16,7 +16,7 @@ from fraudsieve.learn.svc import Svc
 _GRID = 60
 _POINTS = 250
 _FITTED_ROWS = 3_000
-_PROJECTION = ModelSettings(centres=24, rules=0, pairs=0, smoothing=0)
+_PROJECTION = ModelSettings(centres=24, trees=0, pairs=0, smoothing=0)
 
 
 def importance(svc: Svc, sample: Sample, features: Sequence[Feature]) -> list[dict[str, Any]]:

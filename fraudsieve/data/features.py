@@ -60,7 +60,8 @@ def read_values(batch: Batch, features: Sequence[Feature]) -> Values:
 def _flags(column: pa.Array, _decimal: str | None) -> Matrix:
     words = cells.text(column)
     yes, no = (pc.is_in(words.dictionary, pa.array(side)) for side in ([*cells.TRUE, "1"], [*cells.FALSE, "0"]))
-    return np.select([np.asarray(yes), np.asarray(no)], [1, 0], np.nan).astype(np.float32)[np.asarray(words.indices)]
+    values = np.select([np.asarray(yes), np.asarray(no)], [1, 0], np.nan)
+    return values.astype(np.float32).take(np.asarray(words.indices))
 
 
 def _float32(column: pa.Array, decimal: str | None) -> Matrix:

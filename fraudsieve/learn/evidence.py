@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fraudsieve.learn.sample import Floats, Ints, Sample
+from fraudsieve.learn.sample import Floats, Ints, Mask, Sample
 
 DAMPING = 5.0
 """Added to a group's curvature, so that a group needs about this many frauds to be half believed."""
@@ -10,14 +10,16 @@ DAMPING = 5.0
 
 def quantile_edges(values: Floats, bins: int) -> Floats:
     """Edges of up to `bins` bins of about equal count, each halfway between two neighbouring values."""
-    ordered = np.sort(values[~np.isnan(values)])
-    steps = np.flatnonzero(ordered[1:] > ordered[:-1])
-    if len(steps) >= bins:
-        after = np.searchsorted(steps, np.arange(1, bins) * len(ordered) // bins)
-        # A value that fills a bin alone, such as a round amount, gets an edge on each side.
-        after[:-1] -= after[:-1] == after[1:]
-        steps = steps[np.unique(np.clip(after, 0, len(steps) - 1))]
-    below, above = ordered[steps], ordered[steps + 1]
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    steps = np.arange(len(distinct) - 1)
+    if len(distinct) > bins:
+        # A common value, such as zero or a round amount, takes one bin and leaves the others to the rest.
+        shares = counts.astype(float)
+        for _ in range(8):
+            shares = np.minimum(shares, shares.sum() / bins)
+        middles = np.cumsum(shares) - shares / 2
+        steps = np.flatnonzero(np.diff(middles * bins // shares.sum()))
+    below, above = distinct[steps], distinct[steps + 1]
     halfway = below / 2 + above / 2
     return np.where(halfway < above, halfway, below)
 
@@ -25,10 +27,11 @@ def quantile_edges(values: Floats, bins: int) -> Floats:
 class Guess:
     """Log odds of fraud for each row of a sample, refined step by step. What it misses is worth a feature."""
 
-    def __init__(self, sample: Sample) -> None:
-        self._y = sample.y.astype(np.float32)
-        self._weight = sample.weight.astype(np.float32)
-        self._log_odds = np.full(len(sample.y), np.log(sample.odds), np.float32)
+    def __init__(self, sample: Sample, seen: Mask | bool = True) -> None:
+        """With `seen`, there is one guess for each of its masks, which learns from those rows alone."""
+        self._sample, self._y = sample, sample.y.astype(np.float32)
+        self._weight = sample.weight.astype(np.float32) * seen
+        self._log_odds = np.full(self._weight.shape, np.log(sample.odds), np.float32)
         self.move(0.0)
 
     def move(self, change: Floats | float) -> None:
@@ -37,6 +40,11 @@ class Guess:
         chance = 1 / (1 + np.exp(-np.clip(self._log_odds, -25, 15)))
         self.residual: Floats = self._weight * (self._y - chance)
         self.curvature: Floats = self._weight * chance * (1 - chance)
+
+    def loss(self, judge: Ints) -> float:
+        """The logistic loss, with each row judged by the guess that `judge` names for it."""
+        log_odds = np.clip(self._log_odds[judge, np.arange(len(judge))], -25, 15)
+        return float(self._sample.weight @ (np.log1p(np.exp(log_odds)) - self._y * log_odds))
 
     def learn(self, cells: Ints, rate: float = 1.0) -> None:
         """Take one bounded Newton step within each cell."""

@@ -11,7 +11,7 @@ from fraudsieve.learn.recipe import Recipe
 from fraudsieve.learn.sample import Sample
 from fraudsieve.learn.scaling import learn_shaping
 from fraudsieve.learn.svc import Svc
-from fraudsieve.learn.terms import Rbf
+from fraudsieve.learn.terms import Rbf, Trees
 from fraudsieve.learn.weighting import row_costs
 
 
@@ -38,7 +38,7 @@ class Exact:
             self._features.signals,
             self._shaping,
             Rbf(centres, self._gamma),
-            self._features.rules,
+            Trees.none(),
             weights=weights.astype(np.float32),
             intercept=float(model.intercept_[0]),
             typical=self._features.encoder.typical,

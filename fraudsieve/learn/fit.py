@@ -12,8 +12,8 @@ from fraudsieve.learn.sample import Sample
 from fraudsieve.learn.settings import ModelSettings, SmoteSettings
 from fraudsieve.learn.svc import Svc
 
-_FIRST_MODEL = ModelSettings(transform="standard", centres=24, kernel_signals=10, rules=16, pairs=2, smoothing=0)
-_FIRST_RECIPE = replace(default_recipe(_FIRST_MODEL, SmoteSettings()), c=0.2, balance=0.6)
+_FIRST_MODEL = ModelSettings(transform="standard", centres=24, kernel_signals=10, tree_depth=5, pairs=2, smoothing=0)
+_FIRST_RECIPE = replace(default_recipe(_FIRST_MODEL, SmoteSettings()), c=0.2, balance=0.6, tree_folds=2, tree_rounds=8)
 _FIRST_ROWS = 16_000
 
 

@@ -1,6 +1,5 @@
-"""The default solver: a linear SVC over a Nystroem map of the RBF kernel, additive terms and rules."""
+"""The default solver: a linear SVC over a Nystroem map of the RBF kernel, additive terms and the tree encoding."""
 
-from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -11,18 +10,19 @@ from fraudsieve.learn.recipe import Recipe
 from fraudsieve.learn.sample import Floats, Ints, Sample
 from fraudsieve.learn.scaling import learn_shaping
 from fraudsieve.learn.svc import Svc
-from fraudsieve.learn.terms import Rbf, additive
+from fraudsieve.learn.terms import Rbf, Trees, additive
 from fraudsieve.learn.weighting import row_costs
 
 _ROWS_PER_CENTRE = 12
 _KMEANS_STEPS = 2
 _LEAST_EIGENVALUE = 1e-3
 _BLOCK = 2048
-# Prior standard deviations, beside 1 for the rules together. The intercept's is large enough to leave it free.
+# Prior standard deviations of the weights. Those of the intercept and the trees are large enough to leave them free.
 _KERNEL_SIZE = 2.0
-_ADDITIVE_SIZE = 4.0
-_INTERCEPT_SIZE = 10.0
-_SMOOTH_C = 0.2
+_ADDITIVE_SIZE = 2.5
+_INTERCEPT_SIZE = 30.0
+_TREE_SIZES = (3.0, 30.0)
+_SMOOTH_C = 0.05
 _SMOOTH_BALANCE = 1.0
 
 
@@ -43,65 +43,64 @@ class Landmarks:
         self._additive_sizes = np.repeat(sizes, len(z)).astype(np.float32)
         self._kernel = Rbf(centres, gamma)
         self._whitening = _KERNEL_SIZE * _whitening(self._kernel)
-        self._design = self._lay_out(signals, z)
-        self._smooth_design = self._design[:, : self._design.shape[1] - len(features.rules)]
-        self._solutions: dict[int, dict[tuple[float, float, bool], Solution]] = defaultdict(dict)
+        boosted = features.boosted
+        self._trees = boosted.trees if boosted else Trees.none()
+        self._tree_sizes = np.array(_TREE_SIZES[: len(self._trees)])
+        self._design = self._lay_out(z, Trees.terms(boosted.held_out(signals, sample.order)) if boosted else z[:0])
+        self._solutions: dict[tuple[float, float, bool], Solution] = {}
 
-    def _lay_out(self, signals: Floats, z: Floats) -> Floats:
-        """Columns: the intercept, the whitened kernel, the additive terms, the rules."""
-        rules, sizes = self._features.rules, self._features.rule_sizes.astype(np.float32)
-        ends = np.cumsum([1, self._whitening.shape[1], len(self._additive_sizes), len(rules)])
-        design = np.empty((z.shape[1], ends[-1]), np.float32)
+    def _lay_out(self, z: Floats, tree_terms: Floats) -> Floats:
+        """Columns: the intercept, the whitened kernel, the additive terms, the trees' terms."""
+        design = np.empty((z.shape[1], self._ends[-1] + len(tree_terms)), np.float32)
+        constant, kernel, linear, encoded = np.split(design, self._ends, axis=1)
+        constant[:], encoded[:] = _INTERCEPT_SIZE, tree_terms.T * self._tree_sizes
         for start in range(0, len(design), _BLOCK):
             rows = slice(start, start + _BLOCK)
-            constant, kernel, linear, ruled = np.split(design[rows], ends[:-1], axis=1)
-            constant[:] = _INTERCEPT_SIZE
-            np.matmul(self._kernel.apply(z[:, rows]).T, self._whitening, out=kernel)
-            np.multiply(additive(z[:, rows]).T, self._additive_sizes, out=linear)
-            np.multiply(np.ascontiguousarray(rules.apply(signals[:, rows]).T), sizes, out=ruled)
+            np.matmul(self._kernel.apply(z[:, rows]).T, self._whitening, out=kernel[rows])
+            np.multiply(additive(z[:, rows]).T, self._additive_sizes, out=linear[rows])
         return design
+
+    @property
+    def _ends(self) -> Ints:
+        return np.cumsum([1, self._whitening.shape[1], len(self._additive_sizes)])
 
     def fit(self, recipe: Recipe) -> tuple[Svc, bool, int]:
         """The model, whether it converged, and the most iterations that a solve took.
 
         A sharp fit ranks the top well, but is free to do anything among rows that are safely legitimate. Averaging
-        its weights with those of a balanced, strongly regularised fit without rules ranks those rows too.
+        its weights with those of a balanced, strongly regularised fit ranks those rows too.
         """
-        # A point between two frauds often lies outside the rule that both obey, so the smooth fit alone learns from
+        # A point between two frauds often lies outside the corner that holds both, so the smooth fit alone learns from
         # synthetic rows. Not so if there is no smooth fit, or if they are meant to add weight.
-        real_only = recipe.smote_share_weight and recipe.smoothing > 0 and len(self._features.rules) > 0
-        parts = [(1 - recipe.smoothing, self._solve(self._design, recipe, real_only))]
+        real_only = recipe.smote_share_weight and recipe.smoothing > 0 and len(self._trees) > 0
+        parts = [(1 - recipe.smoothing, self._solve(recipe, real_only))]
         if recipe.smoothing:
             smooth = replace(recipe, c=recipe.c * _SMOOTH_C, balance=_SMOOTH_BALANCE)
-            parts.append((recipe.smoothing, self._solve(self._smooth_design, smooth, real_only=False)))
-        weights = np.zeros(self._design.shape[1])
-        for share, solution in parts:
-            weights[: len(solution.weights)] += share * solution.weights
+            parts.append((recipe.smoothing, self._solve(smooth, real_only=False)))
+        weights = np.sum([share * solution.weights for share, solution in parts], axis=0)
         return self._model(weights), all(s.converged for _, s in parts), max(s.iterations for _, s in parts)
 
-    def _solve(self, design: Floats, recipe: Recipe, real_only: bool) -> Solution:
-        """Each problem is solved once, starting from the first solution on the same design."""
-        known, problem = self._solutions[design.shape[1]], (recipe.c, recipe.balance, real_only)
+    def _solve(self, recipe: Recipe, real_only: bool) -> Solution:
+        """Each problem is solved once, starting from the solution whose class balance is nearest."""
+        known, problem = self._solutions, (recipe.c, recipe.balance, real_only)
         if problem not in known:
             sample = self._sample.without_synthetic_weight() if real_only else self._sample
-            start = next((solution.weights for solution in known.values()), np.zeros(design.shape[1]))
-            known[problem] = solve(design, sample.y, row_costs(sample, recipe), start, recipe.max_iterations)
+            near = (known[other].weights for other in known if abs(other[1] - recipe.balance) < 0.5)
+            start = next(near, np.zeros(self._design.shape[1]))
+            known[problem] = solve(self._design, sample.y, row_costs(sample, recipe), start, recipe.max_iterations)
         return known[problem]
 
     def _model(self, weights: Floats) -> Svc:
-        features = self._features
-        constant, kernel, linear, ruled = np.split(
-            weights, np.cumsum([1, self._whitening.shape[1], len(self._additive_sizes)])
-        )
-        parts = [self._whitening @ kernel, self._additive_sizes * linear, features.rule_sizes * ruled]
+        constant, kernel, linear, encoded = np.split(weights, self._ends)
+        parts = [self._whitening @ kernel, self._additive_sizes * linear, self._tree_sizes * encoded]
         return Svc(
-            features.signals,
+            self._features.signals,
             self._shaping,
             self._kernel,
-            features.rules,
+            self._trees,
             weights=np.concatenate(parts).astype(np.float32),
             intercept=float(constant[0]) * _INTERCEPT_SIZE,
-            typical=features.encoder.typical,
+            typical=self._features.encoder.typical,
         )
 
 

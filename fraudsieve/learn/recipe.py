@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from fraudsieve.learn.settings import ClassWeight, Kernel, ModelSettings, SmoteSettings, Solver, Transform
 
+_TREE_FOLDS = 5
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -22,7 +24,9 @@ class Recipe:
     smoothing: float
     centres: int
     kernel_signals: int
-    rules: int
+    tree_rounds: int
+    tree_folds: int
+    tree_depth: int
     pairs: int
     max_iterations: int
     exact_rows: int
@@ -33,7 +37,7 @@ class Recipe:
 
     @property
     def learns_features(self) -> bool:
-        """Only the landmark RBF model has pairs, rules and relevance; the others are the textbook SVC."""
+        """Only the landmark RBF model has pairs, trees and relevance; the others are the textbook SVC."""
         return self.solver == "landmarks" and self.kernel == "rbf"
 
 
@@ -45,7 +49,8 @@ def default_recipe(model: ModelSettings, smote: SmoteSettings) -> Recipe:
     return Recipe(
         solver=model.solver,
         kernel=model.kernel,
-        c=0.6 if model.c == "auto" else model.c,
+        # The trees' terms are left free, so with them a small C only holds back what the kernel adds.
+        c=(0.1 if model.trees and model.kernel == "rbf" and not exact else 0.6) if model.c == "auto" else model.c,
         gamma=0.35 if model.gamma == "auto" else model.gamma,
         relative_gamma=model.gamma == "auto",
         class_weight=model.class_weight,
@@ -55,7 +60,9 @@ def default_recipe(model: ModelSettings, smote: SmoteSettings) -> Recipe:
         smoothing=0.0 if exact else smoothing,
         centres=model.centres,
         kernel_signals=model.kernel_signals,
-        rules=model.rules,
+        tree_rounds=-(-model.trees // _TREE_FOLDS),
+        tree_folds=_TREE_FOLDS,
+        tree_depth=model.tree_depth,
         pairs=model.pairs,
         max_iterations=model.max_iterations,
         exact_rows=model.exact_rows,

@@ -27,11 +27,12 @@ class ModelSettings(_Section):
     transform: Transform | Auto = "auto"
     smoothing: Annotated[float, Field(ge=0, le=1)] | Auto = "auto"
     """The share of a second, strongly regularised fit in the landmark model's weights."""
-    centres: int = Field(default=160, ge=2, le=4096)
+    centres: int = Field(default=96, ge=2, le=4096)
     kernel_signals: int = Field(default=32, ge=1)
     """How many of the most relevant signals the landmark kernel reads."""
-    rules: int = Field(default=128, ge=0, le=2048)
-    """At most this many learned conjunctions beside the landmark kernel."""
+    trees: int = Field(default=400, ge=0, le=5000)
+    """At most this many trees in the encoding beside the landmark kernel."""
+    tree_depth: int = Field(default=6, ge=1, le=8)
     pairs: int = Field(default=4, ge=0, le=16)
     """At most this many learned ratios and crosses of two columns."""
     max_iterations: int = Field(default=100, ge=1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fraudsieve.learn.sample import Floats
 from fraudsieve.learn.signals import Bins, Flag, Ratio, Signal, Table, Value, read_signals
-from fraudsieve.learn.terms import Rbf, Rules, Shaping, additive
+from fraudsieve.learn.terms import Rbf, Shaping, Trees, additive
 
 # Features in one block of rows: enough that threads seldom meet at the GIL, few enough to stay in the cache.
 _BLOCK_FEATURES = 2**20
@@ -18,24 +18,26 @@ _KINDS: dict[str, type[Signal]] = {"value": Value, "flag": Flag, "ratio": Ratio,
 
 @dataclass(frozen=True, eq=False)
 class Svc:
-    """A linear decision function over kernel values, additive terms and rules, in that order in `weights`."""
+    """A linear decision function over kernel values, additive terms and the trees' terms, so ordered in `weights`."""
 
     signals: tuple[Signal, ...]
     shaping: Shaping
     kernel: Rbf
-    rules: Rules
+    trees: Trees
     weights: Floats
     intercept: float
     typical: Floats
     """A typical legitimate value for each input column."""
 
     def __post_init__(self) -> None:
-        if self.weights.shape != (len(self.kernel) + 2 * len(self.shaping) + len(self.rules),):
-            raise ValueError("there must be one weight for each centre and rule, and two for each shaped signal")
+        if self.weights.shape != (len(self.kernel) + 2 * len(self.shaping) + len(self.trees),):
+            raise ValueError(
+                "there must be one weight for each centre, and two for each shaped signal and for the trees"
+            )
         if self.kernel.centres.shape[1:] != (len(self.shaping),):
             raise ValueError("the centres must have one coordinate for each shaped signal")
-        if not self.rules.signals.union(range(len(self.shaping))).issubset(range(len(self.signals))):
-            raise ValueError("a rule or the shaping refers to a signal that does not exist")
+        if not {*self.trees.signals.flat, *range(len(self.shaping))}.issubset(range(len(self.signals))):
+            raise ValueError("a tree or the shaping refers to a signal that does not exist")
         if self.typical.ndim != 1 or not self.columns.issubset(range(len(self.typical))):
             raise ValueError("a signal refers to a column that does not exist")
 
@@ -58,10 +60,10 @@ class Svc:
     def _score_block(self, x: Floats) -> Floats:
         signals = read_signals(self.signals, x)
         z = self.shaping.apply(signals)
-        centres, rules = len(self.kernel), len(self.kernel) + 2 * len(z)
+        centres, trees = len(self.kernel), len(self.kernel) + 2 * len(z)
         scores: Floats = self.weights[:centres] @ self.kernel.apply(z)
-        scores += self.weights[centres:rules] @ additive(z)
-        scores += self.weights[rules:] @ self.rules.apply(signals).astype(np.float32)
+        scores += self.weights[centres:trees] @ additive(z)
+        scores += self.weights[trees:] @ self.trees.apply(signals)
         return scores + np.float32(self.intercept)
 
     def contributions(self, x: Floats) -> Floats:
@@ -78,7 +80,6 @@ class Svc:
         """The model as strict JSON data."""
         names = {kind: name for name, kind in _KINDS.items()}
         plain: dict[str, Any] = _plain(asdict(self))
-        plain["rules"] = plain["rules"]["conjunctions"]
         for signal, stored in zip(self.signals, plain["signals"], strict=True):
             stored["kind"] = names[type(signal)]
         return plain
@@ -94,7 +95,7 @@ class Svc:
                 signals=tuple(map(_signal, plain["signals"])),
                 shaping=Shaping(centre, width, gain, float(shaping["limit"]), bool(shaping["log"])),
                 kernel=Rbf(centres, float(kernel["gamma"])),
-                rules=Rules(tuple(tuple((int(s), float(t), bool(a)) for s, t, a in rule) for rule in plain["rules"])),
+                trees=_trees(**plain["trees"]),
                 weights=_array(plain["weights"]),
                 intercept=float(plain["intercept"]),
                 typical=_array(plain["typical"]),
@@ -123,6 +124,10 @@ def _array(values: Any) -> Floats:
     if not np.isfinite(array).all():
         raise ValueError("the model holds a number that is not finite")
     return array
+
+
+def _trees(signals: Any, thresholds: Any, leaves: Any, prior: Any) -> Trees:
+    return Trees(np.array(signals, int), _array(thresholds), _array(leaves), float(prior)) if leaves else Trees.none()
 
 
 def _signal(plain: dict[str, Any]) -> Signal:

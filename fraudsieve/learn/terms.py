@@ -1,8 +1,9 @@
 """The parts of the decision function, each a map from a block of signals to a block of features."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from typing import Self
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from fraudsieve.learn.sample import Floats, Ints, Mask
 
 # Below this the kernel is nothing, and exponentials and products would take the processor's slow subnormal path.
 _LEAST_EXPONENT = np.float32(-30)
+_TREES_AT_ONCE = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,54 +78,65 @@ class Rbf:
         return np.exp(kernel, out=kernel)
 
 
-Condition = tuple[int, float, bool]
-"""A signal, a threshold, and whether the signal must be above it."""
-
-
 @dataclass(frozen=True, eq=False)
-class Rules:
-    """Conjunctions of conditions, the longest first."""
+class Trees:
+    """Symmetric trees: each asks a row the same few questions, and the answers pick a leaf of log odds to add."""
 
-    conjunctions: tuple[tuple[Condition, ...], ...]
+    signals: Ints
+    thresholds: Floats
+    """With `signals`, by tree and level: a question is whether the signal is above the threshold."""
+    leaves: Floats
+    prior: float
 
     def __post_init__(self) -> None:
-        lengths = [len(rule) for rule in self.conjunctions]
-        if 0 in lengths or lengths != sorted(lengths, reverse=True):
-            raise ValueError("rules must each have a condition, and come longest first")
+        count, depth = self.signals.shape
+        if depth > 8 or self.thresholds.shape != (count, depth) or self.leaves.shape != (count, 2**depth):
+            raise ValueError("each tree needs at most 8 questions, and a leaf for each set of answers")
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.zeros((0, 0), int), np.zeros((0, 0)), np.zeros((0, 1)), 0.0)
 
     def __len__(self) -> int:
-        return len(self.conjunctions)
+        """Of the features that `terms` gives."""
+        return 2 if len(self.leaves) else 0
 
-    @property
-    def signals(self) -> set[int]:
-        return {signal for rule in self.conjunctions for signal, _, _ in rule}
-
-    @cached_property
-    def _tests(self) -> list[tuple[int, float]]:
-        return sorted({(signal, threshold) for rule in self.conjunctions for signal, threshold, _ in rule})
-
-    @cached_property
-    def _thresholds(self) -> list[tuple[int, Floats]]:
-        groups = groupby(self._tests, key=lambda test: test[0])
-        return [(signal, np.array([[threshold] for _, threshold in tests], np.float32)) for signal, tests in groups]
+    @staticmethod
+    def leaf(answers: Iterator[Mask]) -> Ints:
+        """The answers, level after level, as the digits of a binary number. The first level's array is used up."""
+        leaf = next(answers).view(np.uint8)
+        for answer in answers:
+            leaf += leaf
+            leaf += answer.view(np.uint8)
+        return leaf
 
     @cached_property
-    def _layers(self) -> list[Ints]:
-        """Where to find the outcome of every rule's first condition, of every second one, and so on."""
-        place = {test: index for index, test in enumerate(self._tests)}
-        rules = [[place[s, edge] + len(place) * (not above) for s, edge, above in rule] for rule in self.conjunctions]
-        depths = range(max(map(len, rules), default=0))
-        return [np.array([rule[depth] for rule in rules if len(rule) > depth]) for depth in depths]
+    def _questions(self) -> tuple[list[tuple[int, Floats]], Ints]:
+        """Each signal with its distinct thresholds, and by level and tree the place of each question among them."""
+        pairs, places = np.unique(
+            np.dstack([self.signals, self.thresholds]).reshape(-1, 2), axis=0, return_inverse=True
+        )
+        groups = [(int(s), pairs[pairs[:, 0] == s, 1:].astype(np.float32)) for s in np.unique(self.signals)]
+        return groups, places.reshape(self.signals.shape).T
 
-    def apply(self, signals: Floats) -> Mask:
-        """Each threshold is compared once; the rest is logic on bytes."""
-        outcomes = np.empty((2 * len(self._tests), signals.shape[1]), bool)
-        done = 0
-        for signal, thresholds in self._thresholds:
-            np.greater(signals[signal], thresholds, out=outcomes[done : done + len(thresholds)])
+    def log_odds(self, signals: Floats) -> Floats:
+        """Each question is asked once; the rest is arithmetic on bytes, and one look-up for each tree."""
+        groups, places = self._questions
+        answers, done = np.empty((places.max() + 1, signals.shape[1]), bool), 0
+        for signal, thresholds in groups:
+            np.greater(signals[signal], thresholds, out=answers[done : done + len(thresholds)])
             done += len(thresholds)
-        np.logical_not(outcomes[:done], out=outcomes[done:])
-        holds = np.ones((len(self), signals.shape[1]), bool)
-        for layer in self._layers:
-            holds[: len(layer)] &= outcomes[layer]
-        return holds
+        total = np.full(signals.shape[1], self.prior, np.float32)
+        starts = np.arange(_TREES_AT_ONCE, dtype=np.uint16)[:, None] * np.uint16(self.leaves.shape[1])
+        for at in range(0, len(self.leaves), _TREES_AT_ONCE):
+            leaves = self.leaf(answers[level[at : at + _TREES_AT_ONCE]] for level in places)
+            total += self.leaves[at:].take(leaves + starts[: len(leaves)], mode="clip").sum(axis=0)
+        return total
+
+    @staticmethod
+    def terms(log_odds: Floats) -> Floats:
+        """The log odds, which suit balanced classes, and the probability, which suits a rare one."""
+        return np.array([log_odds, 1 / (1 + np.exp(-np.clip(log_odds, -30, 30)))])
+
+    def apply(self, signals: Floats) -> Floats:
+        return self.terms(self.log_odds(signals)) if len(self) else signals[:0]

@@ -61,7 +61,7 @@ def test_newton_finds_the_weights_of_linear_svc() -> None:
 
 @pytest.mark.parametrize("solver", ["landmarks", "exact"])
 def test_a_fit_cut_short_says_so(payments: Sample, solver: str) -> None:
-    result = fit(payments, recipe(solver=solver, c=1000, max_iterations=1, exact_rows=500, rules=8), 0)
+    result = fit(payments, recipe(solver=solver, c=1000, max_iterations=1, exact_rows=500, trees=10), 0)
     assert (result.converged, result.iterations) == (False, 1)
     assert "not converged" in result.notes[-1]
     assert ("subsample of 500" in result.notes[0]) == (solver == "exact")
@@ -73,10 +73,10 @@ def test_pairs_find_the_ratio_and_the_cross(payments: Sample) -> None:
     assert held_out_precision(payments) > held_out_precision(payments, pairs=0)
 
 
-def test_rules_find_a_corner_among_noise(make_sample: MakeSample) -> None:
+def test_trees_find_a_corner_among_noise(make_sample: MakeSample) -> None:
     x = np.random.default_rng(0).normal(size=(5000, 20))
     sample = make_sample(x, (x[:, 0] > 1) & (x[:, 1] < -0.5) & (x[:, 2] > 0))
-    assert held_out_precision(sample) > max(0.9, held_out_precision(sample, rules=0))
+    assert held_out_precision(sample) > max(0.9, held_out_precision(sample, trees=0))
 
 
 def test_a_category_of_noise_does_not_leak_the_label(make_sample: MakeSample) -> None:
@@ -89,7 +89,7 @@ def test_a_category_of_noise_does_not_leak_the_label(make_sample: MakeSample) ->
 
 def test_the_model_depends_on_the_seed_but_not_on_the_unit_of_weight(payments: Sample) -> None:
     def plain(sample: Sample, seed: int) -> dict[str, Any]:
-        return fit(sample, recipe(rules=16), seed).svc.to_plain()
+        return fit(sample, recipe(trees=20), seed).svc.to_plain()
 
     assert plain(payments, 0) == plain(replace(payments, weight=payments.weight * 8), 0) != plain(payments, 1)
 
@@ -134,7 +134,7 @@ def test_awkward_samples_give_finite_scores(make_sample: MakeSample, name: str, 
         ("exact", "rbf", "standard"),
         ("exact", "linear", "none"),
     ]:
-        chosen = recipe(solver=solver, kernel=kernel, transform=transform, rules=8)
+        chosen = recipe(solver=solver, kernel=kernel, transform=transform, trees=10)
         svc = fit(oversample(sample, chosen, 0)[0], chosen, 0).svc
         assert np.isfinite(svc.from_plain(svc.to_plain()).score(sample.x)).all()
 

@@ -50,7 +50,7 @@ def test_timed_folds_train_only_on_the_past(payments: Sample) -> None:
 
 def test_tuning_narrows_the_kernel_for_fine_structure(make_sample: Callable[..., Sample]) -> None:
     x = np.random.default_rng(0).uniform(-1, 1, (2000, 2))
-    result = tuned(make_sample(x, np.sin(5 * x[:, 0]) * np.sin(5 * x[:, 1]) > 0.6), rules=0)
+    result = tuned(make_sample(x, np.sin(5 * x[:, 0]) * np.sin(5 * x[:, 1]) > 0.6), trees=0)
     assert result.recipe.gamma > DEFAULT.gamma
     assert [trial.recipe for trial in result.trials if trial.chosen] == [result.recipe]
     json.dumps(asdict(result), allow_nan=False)
@@ -66,7 +66,7 @@ def test_noise_is_no_reason_to_move(make_sample: Callable[..., Sample]) -> None:
 @pytest.mark.parametrize("solver", ["landmarks", "exact"])
 def test_fixed_settings_and_the_budget_hold(payments: Sample, solver: str) -> None:
     few = payments.take(payments.order < 0.2)
-    trials = tuned(few, {"budget": 4}, solver=solver, c=2, class_weight={1: 5}, rules=8).trials
+    trials = tuned(few, {"budget": 4}, solver=solver, c=2, class_weight={1: 5}, trees=10).trials
     assert len(trials) == 4
     assert all((trial.recipe.c, trial.recipe.class_weight) == (2, {1: 5}) for trial in trials)
 

@@ -55,7 +55,8 @@ model:
   smoothing: auto
   centres: 12
   kernel_signals: 32
-  rules: 24
+  trees: 20
+  tree_depth: 3
   pairs: 4
   max_iterations: 100
   exact_rows: 10000
