@@ -28,7 +28,8 @@ from fraudsieve.tasks.listing import Entry
 _COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd", "zip": "zip"}
 _HEAD = 1 << 18
 _BLOCK = 1 << 21
-PIECE_BYTES = 1 << 25
+PIECE_BYTES = 1 << 24
+"""Small enough that the allocator reuses its memory, and does not map it afresh for each piece."""
 _ENCODING_HINT = "save it as UTF-8 CSV, or name its encoding, such as --set csv.encoding=cp1252 or utf-16"
 
 
@@ -90,7 +91,8 @@ def _cuts(file: IO[bytes], size: int) -> Iterator[int]:
     file.seek(0)
     quotes = 0
     while file.tell() + PIECE_BYTES * 1.25 < size:
-        quotes += int(np.count_nonzero(np.frombuffer(file.read(PIECE_BYTES), np.uint8) == ord('"')))
+        if b'"' in (piece := file.read(PIECE_BYTES)):
+            quotes += int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord('"')))
         for _ in range(100):
             line = file.readline(_HEAD)
             quotes += line.count(b'"')
@@ -106,9 +108,11 @@ def read(piece: Piece, dialect: Dialect, wanted: Collection[str]) -> Iterator[pa
     blank = dialect.separator + ' \t\r"'
     with _opened(piece.entry) as file:
         source: Any = file
+        may_quote = True
         if (piece.start, piece.stop) != (0, piece.entry.size):
             file.seek(piece.start)
-            source = pa.BufferReader(file.read(piece.stop - piece.start))
+            content = file.read(piece.stop - piece.start)
+            source, may_quote = pa.BufferReader(content), b'"' in content
         reader = csv.open_csv(
             source,
             csv.ReadOptions(
@@ -128,7 +132,8 @@ def read(piece: Piece, dialect: Dialect, wanted: Collection[str]) -> Iterator[pa
             ),
         )
         for batch in reader:
-            _refuse_swallowed_rows(batch, dialect, piece.entry)
+            if may_quote:
+                _refuse_swallowed_rows(batch, dialect, piece.entry)
             yield _only_data(pa.Table.from_batches([batch]), dialect).select(list(names)).rename_columns(names)
 
 
