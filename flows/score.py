@@ -4,7 +4,6 @@ from typing import Any
 
 from fraudsieve.flows.job import Overrides, configure, job, required, working
 from fraudsieve.tasks import record
-from fraudsieve.tasks.listing import list_data
 from fraudsieve.tasks.publishing import publish
 from fraudsieve.tasks.score_folder import REPORTS, ScoreFolder
 from fraudsieve.tasks.scoring import drift, plan, score_rows
@@ -22,18 +21,18 @@ def score(
 ) -> dict[str, Any]:
     """Score `data` with a run's model or a store's current one, into the folder `out`. Returns counts and drift."""
     resolved = configure(config, settings, {"score.data": data, "score.model": model, "score.out": out})
-    listing = list_data(required(resolved.score.data, "the rows to score: as DATA, or as score.data in the settings"))
+    rows = required(resolved.score.data, "the rows to score: as DATA, or as score.data in the settings")
     target = Location.of(
         required(resolved.score.out, "a folder for the scores: with --out, or as score.out in the settings")
     )
     origin, fitted = open_model(resolved.score.model or resolved.paths.store)
-    folder, run = ScoreFolder.open(target, listing), new_id("score")
+    folder, run = ScoreFolder.open(target, rows, may_be_emptied=resolved.score.only_new), new_id("score")
 
     with working(resolved) as cluster:
         planned = plan(cluster, folder, fitted, resolved)
         counts, observed = score_rows(cluster, folder, planned, fitted, resolved.score.reasons, run)
         sections = {
-            "data": {"path": listing.location.url, "rows": counts["total_rows"]},
+            "data": {"path": folder.listing.location.url, "rows": counts["total_rows"]},
             "model": {"path": origin.url, "threshold": fitted.decision.threshold},
             "score": counts,
             "drift": drift(fitted, observed, folder, resolved),

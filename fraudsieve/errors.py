@@ -8,6 +8,10 @@ class InputError(Exception):
     """Bad data or settings. The message says where, what was seen and what to do. Never retried."""
 
 
+class NoFilesError(InputError):
+    """A path is missing or empty, which object storage cannot tell apart."""
+
+
 class StorageError(Exception):
     """Storage or the cluster failed, and retrying did not help."""
 

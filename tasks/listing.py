@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from fraudsieve.data.batch import key
-from fraudsieve.errors import InputError, listed
+from fraudsieve.errors import InputError, NoFilesError, listed
 from fraudsieve.tasks.storage import Location
 
 _COMPRESSED = r"(\.(gz|bz2|xz|zst|zip))?"
@@ -83,7 +83,7 @@ def list_data(path: str, window: tuple[float, float] | None = None, time_column:
         root, pattern = root.parent, f"{root.name}/{pattern}".rstrip("/")
     if not details and not pattern:
         location.children()  # Says more than `details` when the credentials are wrong.
-        raise InputError(f"{location} does not exist; check the path{'' if location.is_local else ' and the bucket'}")
+        raise NoFilesError(f"{location} does not exist; check the path{'' if location.is_local else ' and the bucket'}")
     files = root.files(pattern)
     if any(_TABLE_LOG.search(name) for name in files):
         raise InputError(
@@ -93,9 +93,10 @@ def list_data(path: str, window: tuple[float, float] | None = None, time_column:
     visible = sorted(name for name in files if not _hidden(name))
     names = [n for n in visible if _DATA.fullmatch(_base(n))] or [n for n in visible if _MAYBE_DATA.fullmatch(_base(n))]
     skipped = tuple(sorted(set(visible) - set(names)))
+    if not visible:
+        raise NoFilesError(f"{location} holds no Parquet or CSV file; check the path")
     if not names:
-        others = f", only {listed(skipped, 3)}" if skipped else ""
-        raise InputError(f"{location} holds no Parquet or CSV file{others}; check the path")
+        raise InputError(f"{location} holds no Parquet or CSV file, only {listed(skipped, 3)}; check the path")
     entries = [_entry(root, name, files[name]) for name in names]
     if window:
         entries = [entry for entry in entries if entry.may_hold(window, time_column)]

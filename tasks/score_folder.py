@@ -11,9 +11,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from fraudsieve.errors import InputError, listed
+from fraudsieve.errors import InputError, NoFilesError, listed
 from fraudsieve.tasks.files import Piece
-from fraudsieve.tasks.listing import Entry, Listing, digest
+from fraudsieve.tasks.listing import Entry, Listing, digest, list_data
 from fraudsieve.tasks.storage import Location
 from fraudsieve.tasks.store import json_bytes, read_json
 
@@ -39,8 +39,15 @@ class ScoreFolder:
     schema: pa.Schema | None
 
     @classmethod
-    def open(cls, location: Location, listing: Listing) -> ScoreFolder:
+    def open(cls, location: Location, data: str, *, may_be_emptied: bool) -> ScoreFolder:
+        """With `may_be_emptied`, data that this folder has scored before need not have any file now."""
         names = location.children()
+        try:
+            listing = list_data(data)
+        except NoFilesError:
+            if not (may_be_emptied and _LEDGER in names):
+                raise
+            listing = Listing(Location.of(data), (), ())
         if foreign := [name for name in names if not name.startswith(("_", ".")) and not _OURS.fullmatch(name)]:
             raise InputError(
                 f"{location} holds files that are not scores ({listed(foreign, 3)}); give --out a new folder"

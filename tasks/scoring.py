@@ -45,7 +45,8 @@ class Plan:
 def plan(cluster: Cluster, folder: ScoreFolder, model: Model, settings: Settings) -> Plan:
     """Find the files that are new or changed, and check that they have what the model needs."""
     listing = folder.listing
-    cluster.require_visible(listing.entries[0].location)
+    for entry in listing.entries[:1]:
+        cluster.require_visible(entry.location)
     tag = digest((model_file.dumps(model), settings.columns.id, settings.score.reasons))[:16]
     pending = tuple(e for e in listing.entries if not folder.is_done(e, None if settings.score.only_new else tag))
     found = _plan(cluster, folder, pending, model, settings, tag)

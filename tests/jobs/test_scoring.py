@@ -112,6 +112,23 @@ def test_a_new_model_scores_everything_again_unless_only_new_files_are_wanted(st
     assert not score(tmp_path / "runs", tmp_path)[1].equals(before)
 
 
+def test_an_emptied_inbox_is_no_fault_of_a_scheduled_run(store, tmp_path):
+    (tmp_path / "data").mkdir()
+    with pytest.raises(InputError, match="holds no Parquet"):
+        score(store, tmp_path, score__only_new=True)
+    write(NEW, tmp_path / "data")
+    _, before = score(store, tmp_path)
+    (tmp_path / "data" / "part-000.parquet").unlink()
+    with pytest.raises(InputError, match="holds no Parquet"):
+        score(store, tmp_path)
+    with pytest.raises(InputError, match="holds the scores of"):
+        score(store, tmp_path, "mistyped", score__only_new=True)
+    assert score(store, tmp_path, score__only_new=True)[0]["score"]["rows"] == 0
+    assert pd.read_parquet(tmp_path / "scores" / "_retired").equals(before)
+    write(NEW, tmp_path / "data")
+    assert score(store, tmp_path, score__only_new=True)[1].equals(before)
+
+
 def test_other_files_and_other_scores_are_never_overwritten(store, tmp_path):
     write(NEW, tmp_path / "data")
     write(NEW, tmp_path / "other")
