@@ -25,7 +25,7 @@ def evaluate(
     first = configure(config, settings, {"score.model": model})
     origin, fitted = open_model(first.score.model or first.paths.store)
     named = {name: value for name, value in fitted.columns.items() if name != "id"}
-    resolved = configure(config, settings, {"paths.data": data}, base={"columns": named})
+    resolved = configure(config, settings, {"paths.data": data, "paths.test": ""}, base={"columns": named})
     listing, folder = Inputs.of(resolved).data, Location.of(str(out)) / new_id("evaluate")
     folder.parent.require_writable()
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from datetime import date, datetime, timedelta
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from fraudsieve import limits
-from fraudsieve.learn.settings import ModelSettings, SmoteSettings, TuningSettings
+from fraudsieve.learn.settings import ModelSettings, Section, SmoteSettings, TuningSettings
 
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0, "d": 86400.0, "w": 604800.0}
 
@@ -41,10 +41,6 @@ Names = Annotated[tuple[Name, ...], BeforeValidator(lambda value: [value] if isi
 OptionalName = Annotated[Name | None, BeforeValidator(lambda value: None if value == "none" else value)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Rows = Annotated[int, Field(ge=10, le=limits.GATHERED_ROWS)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Paths(Section):

@@ -5,18 +5,18 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 Auto = Literal["auto"]
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Positive = Annotated[float, Field(gt=0)]
 Solver = Literal["landmarks", "exact"]
 Kernel = Literal["rbf", "linear"]
 Transform = Literal["log", "standard", "none"]
 ClassWeight = Literal["auto", "balanced", "none"] | dict[Annotated[int, Field(ge=0, le=1)], Positive]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class ModelSettings(_Section):
+class ModelSettings(Section):
     """The SVC."""
 
     solver: Solver = "landmarks"
@@ -44,11 +44,11 @@ class ModelSettings(_Section):
         return "none" if value is None else value
 
 
-class SmoteSettings(_Section):
+class SmoteSettings(Section):
     """Synthetic frauds."""
 
     enabled: bool = True
-    factor: Annotated[float, Field(ge=1, allow_inf_nan=False)] | Auto = "auto"
+    factor: Annotated[float, Field(ge=1)] | Auto = "auto"
     """Frauds after SMOTE over frauds before."""
     neighbours: int = Field(default=5, ge=1)
     share_weight: bool = True
@@ -57,7 +57,7 @@ class SmoteSettings(_Section):
     """At most this many synthetic rows."""
 
 
-class TuningSettings(_Section):
+class TuningSettings(Section):
     """Cross-validation of the settings left at "auto"."""
 
     enabled: bool = True
