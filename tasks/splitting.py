@@ -73,6 +73,7 @@ class Prepared:
         for data in filter(None, (self.data, self.separate_test)):
             yield from data.source.findings(layout.feature_names, self.kept)
             yield from counts.left_out(data.census, data.layout, str(data.source))
+        yield from counts.recurring_ids(self.roles)
         if not layout.time:
             yield from () if self.separate_test else counts.random_split(self.roles)
             return

@@ -9,7 +9,7 @@ from fraudsieve import limits
 from fraudsieve.census import Census, Histogram
 from fraudsieve.checks.finding import Finding
 from fraudsieve.data.layout import Layout
-from fraudsieve.data.roles import DATE, Role
+from fraudsieve.data.roles import DATE, RECURRING_ID, Role
 from fraudsieve.data.times import shown
 from fraudsieve.errors import listed, quoted
 from fraudsieve.splitting import Count
@@ -32,7 +32,7 @@ def class_counts(parts: Mapping[str, Count], timed: bool) -> Iterator[Finding]:
             f"Too few {lacking} among the {short[0]} rows (frauds in rows: {counts}).",
             "Supply more labelled data, and check --label and --positive."
             + " Other split settings may help." * (len(parts) > 1)
-            + " So may --time none, for a stratified split." * timed,
+            + " So may --time none, for a stratified split, above all if there are few distinct times." * timed,
         )
     elif few := [f"{parts[p].frauds} {p}" for p in ("validation", "test") if p in parts and parts[p].frauds < _FEW]:
         cause = f"Only {' and '.join(few)} frauds, so the threshold and the metrics are rough."
@@ -62,6 +62,13 @@ def random_split(roles: Sequence[Role]) -> Iterator[Finding]:
     if dates := [role.name for role in roles if role.why == DATE]:
         cause = f"The split is random although the data has dates ({listed(dates)}), which flatters the metrics."
         yield Finding("random-split", "warning", cause, f"Pass --time {quoted(dates[0])} to split by time.", dates[0])
+
+
+def recurring_ids(roles: Sequence[Role]) -> Iterator[Finding]:
+    for name in (role.name for role in roles if role.why == RECURRING_ID):
+        cause = f"Column {quoted(name)} is left out as an identifier, but its values recur, as a merchant's would."
+        fix = f"If fraud gathers at some of them, --keep {quoted(name)} learns it as a category."
+        yield Finding("recurring-id", "info", cause, fix, name)
 
 
 def overlap(first_tested: float, last_trained: float, dated: bool) -> Iterator[Finding]:

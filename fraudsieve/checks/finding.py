@@ -17,6 +17,7 @@ Code = Literal[
     "time-unit",
     "rate-jump",
     "random-split",
+    "recurring-id",
     "test-overlap",
     "duplicates",
     "missing-values",

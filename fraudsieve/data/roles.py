@@ -24,6 +24,7 @@ from fraudsieve.settings import Columns
 
 Use = Literal["number", "text", "label", "time", "id", "card", "weight", "left out"]
 DATE = "a date, which would not carry over to later rows"
+RECURRING_ID = "named like an identifier, with many values that recur"
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_])|[a-z](Id|ID)$")
 _COUNTER_NAME = re.compile(r"(index|level_0|row_?(id|num|number|no)|unnamed:_\d+)")
 _FILING_NAME = re.compile(r"(part|partition|shard|bucket|batch|chunk|file)(_?(id|no|num))?")
@@ -71,9 +72,13 @@ class _Column:
 
     @cached_property
     def says_yes_or_no(self) -> bool:
-        """In one pair of words: "f" and "n" together are two categories, not two ways to say no."""
-        words = set(pc.unique(self.words).to_pylist()) - {"true", "false"} if self.stored_as_text else set()
-        return bool(words) and any(words <= set(pair) for pair in zip(cells.TRUE, cells.FALSE, strict=True))
+        if not self.stored_as_text:
+            return False
+        words = set(pc.unique(self.words).to_pylist()).difference(cells.MISSING_NUMBER, ("true", "false"))
+        pairs = [pair for pair in map(set, zip(cells.TRUE, cells.FALSE, strict=True)) if pair & words]
+        # Spellings may be mixed if each is whole: "f" and "n" alone are two categories, not two ways to say no.
+        one = len(pairs) == 1 and words <= pairs[0]
+        return one or (bool(pairs) and words - {"0", "1"} == set().union(*pairs))
 
     def share(self, pattern: str) -> float:
         return pc.mean(pc.match_substring_regex(self.words[:: 1 + len(self.words) // 2000], pattern)).as_py() or 0.0
@@ -219,7 +224,7 @@ def _identifies(column: _Column, kind: str) -> str | None:
     distinct, filled = column.distinct(kind)
     whole = kind == "number" and distinct > 1 and _whole(column.numbers)
     if (kind == "text" or whole) and distinct > min(_FEW_LEVELS, filled / 2) and _ID_NAME.search(column.name):
-        return "named like an identifier, with many values"
+        return RECURRING_ID if distinct < filled / 2 else "named like an identifier, with many values"
     if kind == "text":
         return "text that hardly ever repeats: an identifier or free text" if distinct > 0.9 * filled > 45 else None
     if whole and distinct > 0.9 * filled:

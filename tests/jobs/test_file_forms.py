@@ -111,6 +111,9 @@ SAME = {
     "yes and no": csv(labelled("No", "YES ")),
     "a feature of yes and no": csv(FRAME.assign(abroad=FRAME["abroad"].map({True: "Yes", False: "No"}))),
     "a feature of t and f": parquet(FRAME.assign(abroad=FRAME["abroad"].map({True: "t", False: "f"}))),
+    "a feature of mixed flags": csv(
+        FRAME.assign(abroad=np.array([["no", "yes"], ["N", "Y"], ["0", "1"]])[FRAME.index % 3, FRAME["abroad"] * 1])
+    ),
     "minus one": parquet(labelled(-1, 1)),
     "float labels": csv(labelled(0.0, 1.0)),
     "quoted labels": csv(labelled("'0'", "'1'")),
