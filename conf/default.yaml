@@ -67,8 +67,8 @@ model:                      # tuning may move whatever is auto; docs/method.md h
   smoothing: auto           # the share of a second, strongly regularised fit, which ranks the tail
   centres: 96
   kernel_signals: 32        # the most relevant signals, which the kernel reads
-  trees: 400                # at most, in the encoding beside the kernel; 0 leaves it out
-  tree_depth: 6
+  trees: 400                # at most, rounded up to fives, in the encoding beside the kernel; 0 leaves it out
+  tree_depth: 6             # up to 8
   pairs: 4                  # learned ratios and crosses of two columns
   max_iterations: 100
   exact_rows: 10000         # the exact solver subsamples above this

@@ -31,9 +31,11 @@ _ROW = np.dtype(
     [
         ("identity", "u8"),
         ("fraud", "?"),
-        *((name, "f8") for name in ("key", "fold", "weight", "importance", "priority")),
+        *((name, "f8") for name in ("key", "fold", "amount", "count", "weight", "importance", "priority")),
     ]
 )
+_SUMS = ("count", "weight")
+"""How many rows a kept row stands for, and their summed weight from the weight column."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,7 @@ class Draw:
         kept["identity"], kept["fraud"], kept["key"] = rows.identities(rows.hashes)[at], rows.fraud[at], rows.keys[at]
         kept["fold"] = uniform(rows.hashes[at], "fold", rows.layout.seed)
         kept["weight"], kept["importance"], kept["priority"] = rows.weights()[at], importance[at], priority[at]
+        kept["count"], kept["amount"] = 1, rows.amounts()[at]
         table = {
             name: v[at] if isinstance(v, np.ndarray) else cells.decoded(v.take(at)) for name, v in rows.values.items()
         }
@@ -99,7 +102,8 @@ class Draw:
         rows = np.concatenate([part.rows for part in parts])
         _, first, group = np.unique(rows["identity"], return_index=True, return_inverse=True)
         distinct = rows[first]
-        distinct["weight"] = np.bincount(group, rows["weight"])
+        for name in _SUMS:
+            distinct[name] = np.bincount(group, rows[name])
         at = np.concatenate([_lowest(distinct, fraud, quota.rows + 1) for fraud, quota in self._quotas])
         return Kept(distinct[at], pa.concat_tables(part.table for part in parts).take(first[at]))
 
@@ -114,8 +118,8 @@ class Draw:
         for fraud, quota in self._quotas:
             at = _lowest(rows, fraud, quota.rows + 1)
             bar = rows["priority"][at[-1]] if len(at) > quota.rows else quota.bar
-            if reweight:
-                rows["weight"][at] /= np.minimum(1.0, bar * rows["importance"][at])
+            for name in _SUMS if reweight else ():
+                rows[name][at] /= np.minimum(1.0, bar * rows["importance"][at])
             chosen.append(at[: quota.rows])
         at = np.concatenate(chosen)
         at = at[rows["weight"][at] > 0]
@@ -148,9 +152,10 @@ class Kept:
 
     def standing_for(self, whole: Count, drawn_from: Count) -> Kept:
         rows = self.rows.copy()
-        rows["weight"] *= np.where(
-            self.fraud, whole.frauds / max(drawn_from.frauds, 1), whole.legitimate / max(drawn_from.legitimate, 1)
-        )
+        for name in _SUMS:
+            rows[name] *= np.where(
+                self.fraud, whole.frauds / max(drawn_from.frauds, 1), whole.legitimate / max(drawn_from.legitimate, 1)
+            )
         return Kept(rows, self.table)
 
     def features(self, layout: Layout) -> tuple[Feature, ...]:

@@ -35,13 +35,15 @@ class Samples:
     fit: Sample
     population: Sample
     """Real rows only, weighted to stand for all the training rows."""
+    kept: Kept
+    """The same rows as they were gathered."""
     notes: tuple[str, ...] = ()
 
     @classmethod
     def first(cls, gathered: Gathered, settings: Settings, amount_scale: Scale) -> Samples:
         samples = cls.of(gathered.kept(settings.undersample), gathered.prepared, amount_scale)
-        weight = gathered.weighted(settings.undersample).rows["weight"].copy()
-        return replace(samples, population=replace(samples.train, weight=weight))
+        kept = gathered.weighted(settings.undersample)
+        return replace(samples, population=replace(samples.train, weight=kept.rows["weight"].copy()), kept=kept)
 
     @classmethod
     def of(cls, kept: Kept, prepared: Prepared, amount_scale: Scale) -> Samples:
@@ -54,7 +56,7 @@ class Samples:
                 "the sample holds only one class before the validation rows; gather more rows (see the undersample "
                 "settings), and check that columns.weight is not zero for a whole class"
             )
-        return cls(features, train, fit, train)
+        return cls(features, train, fit, train, kept)
 
     @property
     def count(self) -> Count:
@@ -70,6 +72,7 @@ class Learned:
     recipe: Recipe
     features: tuple[Feature, ...]
     population: Sample
+    kept: Kept
     notes: Sequence[str]
 
 
@@ -100,7 +103,9 @@ def tune(cluster: Cluster, samples: Samples, settings: Settings) -> tuning.Tunin
 def fit(cluster: Cluster, samples: Samples, recipe: Recipe, seed: int) -> Learned:
     """Fit the class-weighted SVC, with and without the validation rows."""
     final, twin = cluster.map(partial(fitting.fit, recipe=recipe, seed=seed), [samples.train, samples.fit])
-    return Learned(final, twin, recipe, samples.features, samples.population, [*samples.notes, *final.notes])
+    return Learned(
+        final, twin, recipe, samples.features, samples.population, samples.kept, [*samples.notes, *final.notes]
+    )
 
 
 @stage

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from fraudsieve.data.features import Feature, require_features
 from fraudsieve.data.layout import Layout
 from fraudsieve.errors import InputError
-from fraudsieve.judge import calibration, metrics, policy, promotion
+from fraudsieve.judge import calibration, metrics, policy, promotion, validation
 from fraudsieve.judge.drift import Reference
-from fraudsieve.judge.outcome import Examiner
+from fraudsieve.judge.outcome import Examiner, losses
 from fraudsieve.judge.promotion import Pair, Verdict
-from fraudsieve.judge.tally import Tally, average_precision
+from fraudsieve.judge.tally import Tally, average_precision, rounded
 from fraudsieve.learn.svc import Svc
 from fraudsieve.model import Exposure, Model
 from fraudsieve.settings import Settings
@@ -49,17 +49,32 @@ def calibrate(
     )
     results = []
     for each in learned:
-        held_out = next(tallies)
-        deciding = next(tallies) if by_rate else held_out
+        twin = next(tallies)
+        held_out, training = _on_stored_scale(twin, each, prepared), _cross_fitted(each, settings)
+        basis = training if training and validation.misleads(held_out, training) else held_out
+        deciding = next(tallies) if by_rate else basis
         decision = policy.decide(deciding, settings.threshold, prepared.validation_days(settings))
+        decision = replace(decision, rows="training") if deciding is training else decision
         reference = Reference.of(each.population, each.final.svc, deciding, decision.threshold)
-        curve, columns = calibration.calibrate(held_out), _column_settings(prepared.layout, settings)
+        curve, columns = calibration.calibrate(basis), _column_settings(prepared.layout, settings)
         model = Model(each.features, each.final.svc, curve, decision, columns, reference, _exposure(prepared))
-        precision = float(average_precision(held_out.frauds, held_out.legitimate))
+        figures = metrics.confusion(deciding if by_rate else held_out, decision.threshold)
+        precision = float(average_precision(twin.frauds, twin.legitimate))
         results.append(
-            (model, {"validation": metrics.confusion(deciding, decision.threshold) | {"average_precision": precision}})
+            (model, {"validation": figures | {"average_precision": precision, "trusted": basis is held_out}})
         )
     return results
+
+
+def _on_stored_scale(twin: Tally, learned: Learned, prepared: Prepared) -> Tally:
+    shared = learned.population.x[prepared.split.fit.holds(learned.kept.rows["key"], learned.kept.fraud)]
+    return validation.rescaled(twin, *(rounded(fit.svc.score(shared)) for fit in (learned.twin, learned.final)))
+
+
+def _cross_fitted(learned: Learned, settings: Settings) -> Tally | None:
+    rows, scores = learned.kept.rows, learned.final.cross_fitted
+    lost = losses(rows["amount"], settings.threshold.fraud_cost)
+    return None if scores is None else Tally.weighted(rounded(scores), learned.kept.fraud, lost, rows["count"])
 
 
 def _column_settings(layout: Layout, settings: Settings) -> dict[str, Any]:

@@ -130,13 +130,11 @@ def survey(scan: Scan, most: int, part: Part) -> list[tuple[Batch, Floats]]:
 def amounts(scan: Scan, part: Part) -> Floats:
     """As one column, at the precision at which the model sees them."""
     found = [rows.amounts() for rows in scan.rows(part)]
-    return (
-        np.concatenate([np.empty(0), *(each for each in found if each is not None)]).astype("f").astype(float)[:, None]
-    )
+    return np.concatenate([np.empty(0), *found]).astype("f").astype(float)[:, None]
 
 
 def tally(svc: Svc, wanted: Sequence[Feature], fraud_cost: float, rows: Rows) -> Tally:
-    return Tally.of(scores_of(svc, wanted, rows.values), rows.fraud, losses(rows, fraud_cost))
+    return Tally.of(scores_of(svc, wanted, rows.values), rows.fraud, losses(rows.amounts(), fraud_cost))
 
 
 def pair(new: Model, current: Model, rows: Rows) -> Pair:

@@ -73,7 +73,7 @@ def _draw(
     layout = prepared.layout
     keep = Fold(partial(draw.keep, span=prepared.split.train), draw.merge)
     drawn, *results = prepared.data.fold(
-        cluster, read, [keep, *others], [*layout.feature_names, *layout.watched, layout.weight]
+        cluster, read, [keep, *others], [*layout.feature_names, *layout.watched, layout.weight, layout.amount]
     )
     if draw.fell_short(drawn):
         draw, drawn, _ = _draw(cluster, prepared, draw.unbarred(), read)

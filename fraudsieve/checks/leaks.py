@@ -37,7 +37,7 @@ class _Rule:
 
 def leaks(kept: Kept, layout: Layout, allowed: Collection[str]) -> Iterator[Finding]:
     """`allowed` holds the keys of the columns that the user has chosen to keep."""
-    fraud, weight = kept.fraud, kept.rows["weight"]
+    fraud, weight = kept.fraud, kept.rows["count"]
     # With few frauds, or hardly anything else, some column separates them by chance.
     if fraud.sum() < _FEWEST_FRAUDS or weight[fraud].sum() > 0.8 * weight.sum():
         return

@@ -77,9 +77,10 @@ class Rows:
         """What the split goes by: the time, or else a random number that duplicates share."""
         return self.time if self.layout.time else features.uniform(self.hashes, "split", self.layout.seed)
 
-    def amounts(self) -> Floats | None:
+    def amounts(self) -> Floats:
+        """NaN where there is none."""
         if not self.layout.amount:
-            return None
+            return np.full(len(self), np.nan)
         values = self.batch.read(self.layout.amount, cells.numbers)
         return np.where(np.abs(values) < np.finfo(np.float32).max, values, np.nan)
 

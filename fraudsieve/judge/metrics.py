@@ -9,6 +9,7 @@ from fraudsieve.judge import intervals
 from fraudsieve.judge.tally import Tally, average_precision, roc_auc
 
 Figures = dict[str, Any]
+_FEW_FRAUDS = 30
 _CURVE_POINTS = 200
 
 
@@ -44,11 +45,15 @@ def figures(tally: Tally, threshold: float, alert_cost: float, top_k: Sequence[i
     counts = confusion(tally, threshold)
     tp, fp, frauds = counts["tp"], counts["fp"], counts["frauds"]
     precision_interval, auc_interval = intervals.of_rankings(tally, average_precision, roc_auc)
+    ranking = float(average_precision(tally.frauds, tally.legitimate))
+    # Resampling a few frauds cannot show that the next ones may be harder.
+    if frauds < _FEW_FRAUDS and (wilson := intervals.of_share(ranking * frauds, frauds)):
+        precision_interval = min(precision_interval[0], wilson[0]), max(precision_interval[1], wilson[1])
     money, money_intervals = _money(tally, tally.above(threshold), alert_cost)
     jaccard = intervals.of_share(tp, frauds + fp)
     return {
         **counts,
-        "average_precision": float(average_precision(tally.frauds, tally.legitimate)),
+        "average_precision": ranking,
         "roc_auc": float(roc_auc(tally.frauds, tally.legitimate)),
         "recall_at_1pct_fpr": _recall_at(tally, 0.01),
         "recall_at_0_1pct_fpr": _recall_at(tally, 0.001),

@@ -27,10 +27,9 @@ def days_in(times: Histogram) -> float | None:
     return float(times.high[-1] - times.low[0]) / DAY * steps / (steps - 1) if steps > 1 else None
 
 
-def losses(rows: Rows, fraud_cost: float) -> Floats:
+def losses(amounts: Floats, fraud_cost: float) -> Floats:
     """What each row would cost as a missed fraud: its amount, or the flat cost where it has none."""
-    amounts = rows.amounts()
-    return np.full(len(rows), fraud_cost) if amounts is None else np.nan_to_num(np.abs(amounts), nan=fraud_cost)
+    return np.asarray(np.nan_to_num(np.abs(amounts), nan=fraud_cost))
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,9 @@ class Examiner:
         if rows.layout.card and rows.layout.has_days:
             numbers = rows.batch.read(rows.layout.card, cards.read_cards)
             best = cards.card_days(numbers, rows.time, scores, rows.fraud, self._card_depth)
-        return Outcome(Tally.of(scores, rows.fraud, losses(rows, self.model.decision.fraud_cost)), periods, best)
+        return Outcome(
+            Tally.of(scores, rows.fraud, losses(rows.amounts(), self.model.decision.fraud_cost)), periods, best
+        )
 
     def merge(self, parts: Sequence[Outcome]) -> Outcome:
         frames = [part.cards for part in parts if part.cards is not None]

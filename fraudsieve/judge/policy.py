@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -28,14 +28,15 @@ class Decision:
     basis: float | None = None
     """Its denominator there: frauds, alerts, legitimate rows or days."""
     met: bool | None = None
+    rows: Literal["validation", "training"] = "validation"
+    """Those that it was chosen on."""
 
 
 def decide(tally: Tally, settings: Threshold, days: float | None) -> Decision:
     policy, target = settings.policy, settings.target
     common = (policy, target, settings.alert_cost, settings.fraud_cost)
     if target is None:
-        f1 = tally.tp / (tally.alerts + tally.tp[-1])
-        best = np.argmax(f1 if policy == "f1" else tally.caught - settings.alert_cost * tally.alerts)
+        best = np.argmax(tally.f1 if policy == "f1" else tally.caught - settings.alert_cost * tally.alerts)
         return Decision(tally.threshold(int(best)), *common)
     if policy == "fixed":
         return Decision(target, *common)

@@ -37,6 +37,12 @@ class Tally:
         return cls(-distinct, rows - frauds, frauds, *money)
 
     @classmethod
+    def weighted(cls, scores: Floats, fraud: Mask, loss: Floats, counts: Floats) -> Tally:
+        """Of a sample, each of whose rows stands for `counts` rows."""
+        frauds = counts * fraud
+        return cls.merge([cls(scores, counts - frauds, frauds, frauds * loss, frauds * loss**2)])
+
+    @classmethod
     def merge(cls, parts: Sequence[Tally]) -> Tally:
         distinct, at = np.unique(-np.concatenate([part.scores for part in parts]), return_inverse=True)
         sums = zip(*(part.sums for part in parts), strict=True)
@@ -62,6 +68,10 @@ class Tally:
     @cached_property
     def alerts(self) -> Floats:
         return self.tp + self.fp
+
+    @property
+    def f1(self) -> Floats:
+        return np.asarray(2 * self.tp / (self.alerts + self.tp[-1]))
 
     def above(self, threshold: float) -> int:
         """How many of the distinct scores raise an alert."""

@@ -8,7 +8,7 @@ from fraudsieve.learn.exact import Exact
 from fraudsieve.learn.features import Features, learn_features
 from fraudsieve.learn.landmarks import Landmarks
 from fraudsieve.learn.recipe import Recipe, default_recipe
-from fraudsieve.learn.sample import Sample
+from fraudsieve.learn.sample import Floats, Sample
 from fraudsieve.learn.settings import ModelSettings, SmoteSettings
 from fraudsieve.learn.svc import Svc
 
@@ -25,19 +25,23 @@ class Fit:
     converged: bool
     iterations: int
     notes: tuple[str, ...]
+    cross_fitted: Floats | None
+    """Scores of the sample's real rows, each from trees and tables that did not learn from it. None if exact."""
 
 
 def fit(sample: Sample, recipe: Recipe, seed: int) -> Fit:
     """Fit the recipe to a sample that has been through `oversample`."""
     sample = weighted_rows(sample)
     features = learn_features(sample, recipe, np.random.default_rng(seed))
-    svc, converged, iterations = prepare(sample, features, recipe, seed).fit(recipe)
+    solver = prepare(sample, features, recipe, seed)
+    svc, converged, iterations = solver.fit(recipe)
+    scores = solver.scores(recipe)[~sample.synthetic] if isinstance(solver, Landmarks) else None
     notes = []
     if recipe.solver == "exact" and len(sample.y) > recipe.exact_rows:
         notes.append(f"The exact solver took a weighted subsample of {recipe.exact_rows:,} of {len(sample.y):,} rows.")
     if not converged:
         notes.append(f"The SVC had not converged after {iterations} iterations; raise max_iterations or lower c.")
-    return Fit(svc, converged, iterations, tuple(notes))
+    return Fit(svc, converged, iterations, tuple(notes), scores)
 
 
 def fit_first(sample: Sample, recipe: Recipe, seed: int) -> Fit:

@@ -65,10 +65,18 @@ class Landmarks:
         return np.cumsum([1, self._whitening.shape[1], len(self._additive_sizes)])
 
     def fit(self, recipe: Recipe) -> tuple[Svc, bool, int]:
-        """The model, whether it converged, and the most iterations that a solve took.
+        """The model, whether it converged, and the most iterations that a solve took."""
+        solution = self._averaged(recipe)
+        return self._model(solution.weights), solution.converged, solution.iterations
 
-        A sharp fit ranks the top well, but is free to do anything among rows that are safely legitimate. Averaging
-        its weights with those of a balanced, strongly regularised fit ranks those rows too.
+    def scores(self, recipe: Recipe) -> Floats:
+        """Of the sample's rows, as the fit saw them."""
+        return self._design @ self._averaged(recipe).weights.astype(np.float32)
+
+    def _averaged(self, recipe: Recipe) -> Solution:
+        """A sharp fit ranks the top well, but is free to do anything among rows that are safely legitimate.
+
+        Averaging its weights with those of a balanced, strongly regularised fit ranks those rows too.
         """
         # A point between two frauds often lies outside the corner that holds both, so the smooth fit alone learns from
         # synthetic rows. Not so if there is no smooth fit, or if they are meant to add weight.
@@ -78,7 +86,7 @@ class Landmarks:
             smooth = replace(recipe, c=recipe.c * _SMOOTH_C, balance=_SMOOTH_BALANCE)
             parts.append((recipe.smoothing, self._solve(smooth, real_only=False)))
         weights = np.sum([share * solution.weights for share, solution in parts], axis=0)
-        return self._model(weights), all(s.converged for _, s in parts), max(s.iterations for _, s in parts)
+        return Solution(weights, all(s.converged for _, s in parts), max(s.iterations for _, s in parts))
 
     def _solve(self, recipe: Recipe, real_only: bool) -> Solution:
         """Each problem is solved once, starting from the solution whose class balance is nearest."""

@@ -60,7 +60,8 @@ def tune(
     count = usual if tuning.folds == "auto" else tuning.folds
     folds = make_folds(sample, count)
     if not folds:
-        return Tuning(best, (), (f"Too few frauds or legitimate rows for {count} folds, so nothing was tuned.",))
+        lacking = "frauds, legitimate rows or distinct times" if sample.timed else "frauds or legitimate rows"
+        return Tuning(best, (), (f"Too few {lacking} for {count} folds, so nothing was tuned.",))
 
     def cross_validate(recipes: list[Recipe]) -> Floats:
         jobs = [Job(fold, tuple(recipes), _FOLD_ROWS[model.solver], seed) for fold in reversed(folds)]

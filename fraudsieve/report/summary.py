@@ -24,7 +24,7 @@ def threshold_rule(policy: Data) -> str:
     if policy["policy"] == "fixed":
         return "The model's threshold was fixed in the settings."
     aim = {"f1": "the best F1", "cost": "the least cost"}.get(policy["policy"]) or f"a target of {_target(policy)}"
-    return f"The model's threshold was chosen on validation rows, for {aim}."
+    return f"The model's threshold was chosen on {policy['rows']} rows, for {aim}."
 
 
 def _tested(metrics: Data) -> Iterator[str]:
@@ -38,6 +38,12 @@ def _tested(metrics: Data) -> Iterator[str]:
     if not trained and (before := metrics["model"]["test"]):
         yield f"When the model was trained, its average precision was {decimal(before['average_precision'])}."
     yield from _missed_target(policy)
+    if trained and not metrics["validation"]["trusted"]:
+        also = policy["rows"] == "training" and policy["policy"] != "fixed"
+        yield (
+            f"The probabilities{' and the threshold' * also} come from cross-fitted scores of all the training rows, "
+            "because the validation rows hold too few frauds, or frauds unlike the earlier ones."
+        )
     if metrics["model"].get("converged") is False:
         yield "The fit did not converge, so a better model may be possible: raise model.max_iterations."
     yield from _warnings(metrics)
@@ -94,7 +100,7 @@ def _missed_target(policy: Data) -> Iterator[str]:
     form, tested = MEASURES[policy["policy"]].form, policy["test"]
     if policy["met"] is False:
         nearest = f"the best was {form(policy['achieved'])}" if policy["achieved"] else "it left no frauds caught"
-        yield f"The target of {_target(policy)} could not be met on the validation rows: {nearest}."
+        yield f"The target of {_target(policy)} could not be met on the {policy['rows']} rows: {nearest}."
     elif tested and tested["holds"] is False:
         yield (
             f"The target of {_target(policy)} was missed on these rows by more than chance explains: "

@@ -122,3 +122,19 @@ def test_input_past_a_limit_is_refused(tmp_path, monkeypatch):
 def test_every_code_has_a_line_in_the_docs():
     page = (Path(__file__).parents[2] / "docs" / "checks.md").read_text()
     assert [code for code in get_args(Code) if f"| `{code}` |" not in page] == []
+
+
+def test_one_heavy_weight_makes_no_leak(tmp_path):
+    weight = np.where(FRAME.index == FRAME["speed"][:2000].where(FRAUD).idxmax(), 1e4, 1)
+    assert not {"leak", "near-leak"} & codes(check(FRAME.assign(w=weight), tmp_path, columns__weight="w")).keys()
+
+
+def test_an_id_that_recurs_is_pointed_out(tmp_path):
+    found = check(FRAME.assign(shop_id=(NOISE * 200).astype(int), payment_id=FRAME.index * 7), tmp_path)
+    assert [each["column"] for each in found["findings"] if each["code"] == "recurring-id"] == ["shop_id"]
+
+
+def test_only_whole_pairs_of_words_make_a_boolean(tmp_path):
+    words = {"one": ["yes", "no", "unknown"], "two": ["f", "n"], "three": ["n", "0", "1"], "four": ["y", "n", "maybe"]}
+    frame = FRAME.assign(**{name: np.array(own)[(NOISE * len(own)).astype(int)] for name, own in words.items()})
+    assert list(map(uses(check(frame, tmp_path)).get, words)) == ["number", "text", "text", "text"]

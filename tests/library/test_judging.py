@@ -150,3 +150,10 @@ def test_card_precision_from_trimmed_parts_equals_the_definition(seed, parts):
         for p in pieces
     ]
     assert cards.precision(cards.merge(found, keep), 5) == pytest.approx(np.mean(daily))
+
+
+def test_one_easy_fraud_is_no_proof_of_a_perfect_ranking():
+    tally = Tally.of(np.arange(100.0), np.arange(100) == 99, np.ones(100))
+    assert metrics.figures(tally, 98.5, 1, [10])["intervals"]["average_precision"] == pytest.approx(
+        (0.2065, 1), abs=1e-3
+    )

@@ -91,5 +91,5 @@ def test_the_sample_does_not_depend_on_the_partitioning(seed, parts):
     draw, order = Draw(Quota(100), Quota(30)), rng.permutation(2000)
     whole = draw.finish(draw.merge([draw.keep(rows_of(x, y), Span())]))
     pieces = [draw.merge([draw.keep(rows_of(x[order[n::parts]], y[order[n::parts]]), Span())]) for n in range(parts)]
-    assert (draw.finish(draw.merge(pieces)).rows == whole.rows).all()
+    assert draw.finish(draw.merge(pieces)).rows.tobytes() == whole.rows.tobytes()
     assert (len(whole.rows), whole.fraud.sum()) == (130, 30)
