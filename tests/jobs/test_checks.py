@@ -125,7 +125,7 @@ def test_every_code_has_a_line_in_the_docs():
 
 
 def test_one_heavy_weight_makes_no_leak(tmp_path):
-    weight = np.where(FRAME.index == FRAME["speed"][:2000].where(FRAUD).idxmax(), 1e4, 1)
+    weight = np.where(FRAME.index == FRAME["speed"][:2000].where(FRAUD).idxmax(), 1e4, 10 - 9 * FRAUD)
     assert not {"leak", "near-leak"} & codes(check(FRAME.assign(w=weight), tmp_path, columns__weight="w")).keys()
 
 
