@@ -65,8 +65,8 @@ model:                      # tuning may move whatever is auto; docs/method.md h
   class_weight: auto        # or balanced, none, or weights such as {1: 10}
   transform: auto           # or log, standard, none
   smoothing: auto           # the share of a second, strongly regularised fit, which ranks the tail
-  centres: 96
-  kernel_signals: 32        # the most relevant signals, which the kernel reads
+  centres: 64
+  kernel_signals: 24        # the most relevant signals, which the kernel reads
   trees: 400                # at most, rounded up to fives, in the encoding beside the kernel; 0 leaves it out
   tree_depth: 6             # up to 8
   pairs: 4                  # learned ratios and crosses of two columns

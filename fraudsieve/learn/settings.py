@@ -27,8 +27,8 @@ class ModelSettings(Section):
     transform: Transform | Auto = "auto"
     smoothing: Annotated[float, Field(ge=0, le=1)] | Auto = "auto"
     """The share of a second, strongly regularised fit in the landmark model's weights."""
-    centres: int = Field(default=96, ge=2, le=4096)
-    kernel_signals: int = Field(default=32, ge=1)
+    centres: int = Field(default=64, ge=2, le=4096)
+    kernel_signals: int = Field(default=24, ge=1)
     """How many of the most relevant signals the landmark kernel reads."""
     trees: int = Field(default=400, ge=0, le=5000)
     """At most this many trees in the encoding beside the landmark kernel."""

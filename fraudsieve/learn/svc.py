@@ -10,10 +10,14 @@ from fraudsieve.learn.signals import Bins, Flag, Ratio, Signal, Table, Value, re
 from fraudsieve.learn.terms import Rbf, Shaping, Trees, additive
 
 # Features in one block of rows: enough that threads seldom meet at the GIL, few enough to stay in the cache.
+# The answers of three trees take about the room of one feature.
 _BLOCK_FEATURES = 2**20
 # BLAS rounds a ragged edge differently, so blocks are padded to whole tiles.
 _TILE = 64
 _KINDS: dict[str, type[Signal]] = {"value": Value, "flag": Flag, "ratio": Ratio, "table": Table}
+
+# Until glibc has freed an array this large, it returns each block's memory to the system, which doubles the time.
+np.empty(30_000_000, np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +54,8 @@ class Svc:
         """The decision value of each row; higher is more suspect."""
         if x.shape[1:] != self.typical.shape:
             raise ValueError(f"expected rows of {len(self.typical)} columns, got an array of shape {x.shape}")
-        step = _TILE * min(max(_BLOCK_FEATURES // (_TILE * (len(self.weights) + 1)), 1), 256)
+        width = len(self.weights) + len(self.trees.leaves) // 3
+        step = _TILE * min(max(_BLOCK_FEATURES // (_TILE * width), 1), 256)
         scores = np.empty(len(x), np.float32)
         for start in range(0, len(x), step):
             rows = x[start : start + step]

@@ -11,7 +11,7 @@ from fraudsieve.learn.sample import Floats, Ints, Mask
 
 # Below this the kernel is nothing, and exponentials and products would take the processor's slow subnormal path.
 _LEAST_EXPONENT = np.float32(-30)
-_TREES_AT_ONCE = 64
+_TREES_AT_ONCE = 32
 
 
 @dataclass(frozen=True, eq=False)

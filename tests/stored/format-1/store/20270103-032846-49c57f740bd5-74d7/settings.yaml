@@ -54,7 +54,7 @@ model:
   transform: auto
   smoothing: auto
   centres: 12
-  kernel_signals: 32
+  kernel_signals: 24
   trees: 20
   tree_depth: 3
   pairs: 4
