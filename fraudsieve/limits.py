@@ -12,3 +12,6 @@ GATHERED_CELLS = 100_000_000
 
 FEWEST_FRAUDS = {"fit": 2, "validation": 1, "test": 1}
 """Rows of each class without which a part of the split cannot do its job."""
+
+FEW_FRAUDS = 30
+"""Under this many frauds, figures are rough: the run warns, and widens the interval of average precision."""

@@ -14,7 +14,6 @@ from fraudsieve.data.times import shown
 from fraudsieve.errors import listed, quoted
 from fraudsieve.splitting import Count
 
-_FEW = 30
 _PERIODS = 20
 _JUMP, _SURE = 3.0, 25.0
 """A jump is a threefold change that is five standard errors from none."""
@@ -34,7 +33,9 @@ def class_counts(parts: Mapping[str, Count], timed: bool) -> Iterator[Finding]:
             + " Other split settings may help." * (len(parts) > 1)
             + " So may --time none, for a stratified split, above all if there are few distinct times." * timed,
         )
-    elif few := [f"{parts[p].frauds} {p}" for p in ("validation", "test") if p in parts and parts[p].frauds < _FEW]:
+    elif few := [
+        f"{parts[p].frauds} {p}" for p in ("validation", "test") if p in parts and parts[p].frauds < limits.FEW_FRAUDS
+    ]:
         cause = f"Only {' and '.join(few)} frauds, so the threshold and the metrics are rough."
         yield Finding("few-frauds", "warning", cause, "Go by the intervals, or supply more data.")
     if not short and all(count.frauds > count.legitimate for count in parts.values()):

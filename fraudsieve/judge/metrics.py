@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from fraudsieve import limits
 from fraudsieve.judge import intervals
 from fraudsieve.judge.tally import Tally, average_precision, roc_auc
 
 Figures = dict[str, Any]
-_FEW_FRAUDS = 30
 _CURVE_POINTS = 200
 
 
@@ -47,7 +47,7 @@ def figures(tally: Tally, threshold: float, alert_cost: float, top_k: Sequence[i
     precision_interval, auc_interval = intervals.of_rankings(tally, average_precision, roc_auc)
     ranking = float(average_precision(tally.frauds, tally.legitimate))
     # Resampling a few frauds cannot show that the next ones may be harder.
-    if frauds < _FEW_FRAUDS and (wilson := intervals.of_share(ranking * frauds, frauds)):
+    if frauds < limits.FEW_FRAUDS and (wilson := intervals.of_share(ranking * frauds, frauds)):
         precision_interval = min(precision_interval[0], wilson[0]), max(precision_interval[1], wilson[1])
     money, money_intervals = _money(tally, tally.above(threshold), alert_cost)
     jaccard = intervals.of_share(tp, frauds + fp)

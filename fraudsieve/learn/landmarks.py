@@ -89,7 +89,7 @@ class Landmarks:
         return Solution(weights, all(s.converged for _, s in parts), max(s.iterations for _, s in parts))
 
     def _solve(self, recipe: Recipe, real_only: bool) -> Solution:
-        """Each problem is solved once, starting from the solution whose class balance is nearest."""
+        """Each problem is solved once, starting from the first solution with a similar class balance."""
         known, problem = self._solutions, (recipe.c, recipe.balance, real_only)
         if problem not in known:
             sample = self._sample.without_synthetic_weight() if real_only else self._sample
